@@ -1,0 +1,1 @@
+"""Users, teams, roles, tokens and the audit log. Knows no dataset."""

@@ -1,0 +1,49 @@
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from accounts.access import Request, check_access, is_api
+
+logger = logging.getLogger(__name__)
+
+DATABASE_IS_DOWN = (OperationalError, InterfaceError)
+
+
+def unavailable(request: HttpRequest, detail: str) -> HttpResponse:
+    """503, which OpenLineage's clients retry; they drop an event on 429."""
+    headers = {"Retry-After": "5"}
+    if is_api(request):
+        return JsonResponse({"detail": detail}, status=503, headers=headers)
+    page = render_to_string("error.html", {"status": 503, "detail": detail})
+    return HttpResponse(page, status=503, headers=headers)
+
+
+class AccessMiddleware:
+    """Applies each view's rule, and answers 503 while the database cannot be reached."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        # A cached page could show an old green.
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    def process_view(
+        self, request: Request, view: Callable[..., Any], *_: object
+    ) -> HttpResponse | None:
+        try:
+            return check_access(request, view)
+        except DATABASE_IS_DOWN as error:
+            return self.process_exception(request, error)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, DATABASE_IS_DOWN):
+            return None
+        logger.warning("The database is unavailable: %s", str(error).partition("\n")[0])
+        return unavailable(request, "Headwater cannot reach its database. Try again shortly.")

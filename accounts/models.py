@@ -1,0 +1,56 @@
+from typing import Any, ClassVar
+
+from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import UserManager as DjangoUserManager
+from django.db import models
+from django.utils import timezone
+
+from accounts.roles import PEOPLES_ROLES, Role
+
+
+class UserManager(DjangoUserManager["User"]):
+    def create_superuser(self, *args: Any, **fields: Any) -> "User":
+        return super().create_superuser(*args, **fields | {"role": Role.ADMIN})
+
+
+class Team(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    contact = models.CharField(max_length=200, blank=True, help_text="An email address or channel.")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class User(AbstractUser):
+    role = models.CharField(max_length=10, choices=PEOPLES_ROLES, default=Role.VIEWER)
+    teams = models.ManyToManyField(Team, related_name="members", blank=True)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+
+class Token(models.Model):
+    """An API token. Only its digest is kept."""
+
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=10, choices=Role, default=Role.INGEST)
+    digest = models.CharField(max_length=64, unique=True)
+    created_by = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class SignInLink(models.Model):
+    user = models.ForeignKey(User, models.CASCADE)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+
+class AuditEntry(models.Model):
+    happened_at = models.DateTimeField(default=timezone.now)
+    actor = models.TextField()
+    action = models.CharField(max_length=50)
+    subject = models.TextField()
+    details = models.JSONField(default=dict)

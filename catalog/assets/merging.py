@@ -1,0 +1,62 @@
+"""Makes one dataset of several that turn out to be the same."""
+
+from psycopg.sql import SQL, Identifier
+
+from catalog import sql
+from catalog.models import Curation, SearchEntry
+
+CURATED_FIELDS = ("description", "owner", "environment", "warn_after", "error_after")
+
+REPOINT = """
+    UPDATE {table} SET {target} = move.survivor
+    FROM unnest(%(merged)s::bigint[], %(survivors)s::bigint[]) AS move (merged, survivor)
+    WHERE {table}.{source} = move.merged
+"""
+REFERENCES = (
+    ("catalog_datasetname", "asset_id"),
+    ("catalog_edge", "upstream_id"),
+    ("catalog_edge", "downstream_id"),
+    ("catalog_registration", "dataset_id"),
+    ("catalog_asset", "merged_into_id"),
+)
+
+
+def merge_datasets(same: list[tuple[int, int]]) -> dict[int, int]:
+    """Merge each pair, and their pairs in turn, into the oldest. Returns where each one went."""
+    parents: dict[int, int] = {}
+
+    def survivor(asset_id: int) -> int:
+        while asset_id in parents:
+            asset_id = parents[asset_id]
+        return asset_id
+
+    for one, other in same:
+        older, newer = sorted((survivor(one), survivor(other)))
+        if older != newer:
+            parents[newer] = older
+    survivors = {asset_id: survivor(asset_id) for asset_id in parents}
+    if survivors:
+        for table, column in REFERENCES:
+            repoint(survivors, table, column)
+        repoint(survivors, "catalog_asset", "merged_into_id", matching="id")
+        SearchEntry.objects.filter(asset_id__in=survivors).delete()
+        for curation in Curation.objects.filter(asset_id__in=survivors).order_by("asset_id"):
+            _carry_over(curation, survivors[curation.asset_id])
+    return survivors
+
+
+def repoint(survivors: dict[int, int], table: str, column: str, matching: str = "") -> None:
+    statement = SQL(REPOINT).format(
+        table=Identifier(table), target=Identifier(column), source=Identifier(matching or column)
+    )
+    sql.execute(statement, merged=list(survivors), survivors=list(survivors.values()))
+
+
+def _carry_over(curation: Curation, survivor_id: int) -> None:
+    """Fill the survivor's blanks. Where people wrote on both, the other's row stays as it was."""
+    kept, _ = Curation.objects.get_or_create(asset_id=survivor_id)
+    for field in CURATED_FIELDS:
+        if getattr(curation, field) and not getattr(kept, field):
+            setattr(kept, field, getattr(curation, field))
+            kept.set_by_yaml += [field] if field in curation.set_by_yaml else []
+    kept.save()

@@ -1,0 +1,99 @@
+"""Stores dataset names, and finds the dataset that a person's words mean."""
+
+from difflib import get_close_matches
+
+import msgspec
+
+from catalog import sql
+from catalog.models import Asset, DatasetName
+from catalog.models.assets import AssetQuerySet
+from catalog.parsing.facts import DatasetDetails
+from catalog.parsing.names import PRODUCTION, Name, dataset_name, leaf_of
+
+DETAILS = msgspec.json.Decoder(DatasetDetails)
+CANDIDATES_SHOWN = 8
+
+STORED = """
+    SELECT key, asset_id, details FROM catalog_datasetname WHERE key = ANY(%(keys)s::uuid[])
+"""
+# The rows are filled in by `refresh_assets`, before the transaction ends.
+NEW_ASSETS = (
+    "INSERT INTO catalog_asset (name) SELECT '' FROM generate_series(1, %(n)s) RETURNING id"
+)
+
+
+class NoSuchDataset(Exception):
+    pass
+
+
+def write_names(names: dict[str, Name], details: dict[str, DatasetDetails]) -> dict[str, int]:
+    """Give each new name an asset, and add to what is known of each. Returns their asset ids."""
+    asset_ids, changed = {}, {}
+    for key, asset_id, stored in sql.query(STORED, keys=list(names)):
+        asset_ids[key] = asset_id
+        known = DETAILS.decode(stored)
+        known.absorb(details[key])
+        if (merged := sql.as_json(known)) != stored:
+            changed[key] = merged
+    if new := [key for key in names if key not in asset_ids]:
+        for key, (asset_id,) in zip(new, sql.query(NEW_ASSETS, n=len(new)), strict=True):
+            asset_ids[key], changed[key] = asset_id, sql.as_json(details[key])
+    rows = [
+        {
+            "key": key,
+            "asset_id": asset_ids[key],
+            "namespace": names[key].namespace,
+            "name": names[key].name,
+            "leaf": leaf_of(names[key].name),
+            "details": merged,
+        }
+        for key, merged in changed.items()
+    ]
+    sql.upsert(DatasetName, rows)
+    return asset_ids
+
+
+def named_exactly(datasets: AssetQuerySet, namespace: str, name: str) -> AssetQuerySet:
+    return datasets.filter(names__key=dataset_name(namespace, name).key)
+
+
+def find_dataset(datasets: AssetQuerySet, reference: str) -> Asset:
+    """By whole name or by a unique ending of one, production first."""
+    names = DatasetName.objects.filter(leaf=leaf_of(reference), asset__in=datasets)
+    matches = [name for name in names.select_related("asset") if _ends_with(name, reference)]
+    matches = [name for name in matches if name.asset.environment == PRODUCTION] or matches
+    matches = [name for name in matches if name.name == reference] or matches
+    assets = {name.asset_id: name.asset for name in matches}
+    if len(assets) == 1:
+        return next(iter(assets.values()))
+    if assets:
+        listed = sorted(map(_with_namespace, assets.values()))
+        more = " or others" if len(listed) > CANDIDATES_SHOWN else ""
+        raise NoSuchDataset(
+            f"'{reference}' could be {' or '.join(listed[:CANDIDATES_SHOWN])}{more}"
+        )
+    raise NoSuchDataset(f"No dataset is named '{reference}'.{_suggestion(datasets, reference)}")
+
+
+def reference_to(dataset: Asset) -> str:
+    """Words by which `find_dataset` finds just this one: its name, if no other has it."""
+    namesakes = DatasetName.objects.filter(leaf=dataset.leaf, name=dataset.name)
+    is_shared = namesakes.exclude(asset=dataset).exists()
+    return _with_namespace(dataset) if is_shared else dataset.name
+
+
+def _with_namespace(named: Asset | DatasetName) -> str:
+    return f"{named.namespace}/{named.name.lstrip('/')}"
+
+
+def _ends_with(name: DatasetName, reference: str) -> bool:
+    ending = dataset_name(name.namespace, reference).name
+    endings = (f".{ending}", f"/{ending}")
+    return reference == _with_namespace(name) or f".{name.name}".endswith(endings)
+
+
+def _suggestion(datasets: AssetQuerySet, reference: str) -> str:
+    leaf = leaf_of(reference)
+    nearby = dict(datasets.filter(leaf__startswith=leaf[:2]).values_list("leaf", "name")[:2_000])
+    close = get_close_matches(leaf, nearby, n=1)
+    return f" Did you mean {nearby[close[0]]}?" if close else ""

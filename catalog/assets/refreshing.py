@@ -1,0 +1,188 @@
+"""Derives each dataset's row from its names, its history and what people wrote."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from catalog import sql
+from catalog.assets.names import DETAILS
+from catalog.models import Asset, Kind
+from catalog.parsing.facts import DatasetDetails, value_of
+from catalog.parsing.names import (
+    ENVIRONMENTS,
+    environment_of,
+    is_temporary,
+    leaf_of,
+    platform_of,
+)
+from catalog.search.indexing import index_assets
+
+KINDS = {"dashboard": Kind.DASHBOARD, "metric": Kind.METRIC, "model": Kind.ML_MODEL}
+FILE_PLATFORMS = {"s3", "gs", "hdfs", "file", "dbfs", "abfs", "abfss", "wasb", "wasbs"}
+
+# Each lateral reads the last entry of one index, however long the history is.
+EVIDENCE = """
+    SELECT
+        name.asset_id, name.key, name.namespace, name.name, name.details,
+        schema.schema_is_firm, schema.schema_at, schema.schema_id,
+        load.loaded_at, lifecycle.happened_at, lifecycle.is_drop
+    FROM catalog_datasetname AS name
+    LEFT JOIN LATERAL (
+        SELECT schema_is_firm, schema_at, schema_id
+        FROM catalog_access
+        WHERE name_id = name.key AND schema_id IS NOT NULL
+        ORDER BY schema_is_firm DESC, schema_at DESC, schema_id DESC
+        LIMIT 1
+    ) AS schema ON true
+    LEFT JOIN LATERAL (
+        SELECT loaded_at
+        FROM catalog_access
+        WHERE name_id = name.key AND loaded_at IS NOT NULL AND renews
+        ORDER BY loaded_at DESC
+        LIMIT 1
+    ) AS load ON true
+    LEFT JOIN LATERAL (
+        SELECT happened_at, is_drop
+        FROM catalog_access
+        WHERE name_id = name.key AND is_drop IS NOT NULL
+        ORDER BY happened_at DESC, is_drop DESC
+        LIMIT 1
+    ) AS lifecycle ON true
+    WHERE name.asset_id = ANY(
+        %(assets)s::bigint[]
+        || ARRAY(SELECT asset_id FROM catalog_datasetname WHERE key = ANY(%(names)s::uuid[]))
+    )
+"""
+STORED = """
+    SELECT
+        id, kind, namespace, name, leaf, platform, asset.environment, is_temporary,
+        asset.description, asset.owner, tags, schema_id, last_loaded_at, dropped_at,
+        curation.description, curation.owner, curation.environment
+    FROM catalog_asset AS asset
+    LEFT JOIN LATERAL (
+        SELECT * FROM catalog_curation WHERE asset_id = asset.id LIMIT 1
+    ) AS curation ON true
+    WHERE id = ANY(%(ids)s::bigint[])
+"""
+
+
+class Evidence(NamedTuple):
+    """What is known under one name."""
+
+    asset_id: int
+    key: str
+    namespace: str
+    name: str
+    details: str
+    schema_is_firm: bool | None
+    schema_at: datetime | None
+    schema_id: str | None
+    loaded_at: datetime | None
+    lifecycle_at: datetime | None
+    is_drop: bool | None
+
+
+class Written(NamedTuple):
+    description: str | None
+    owner: str | None
+    environment: str | None
+
+
+class Derived(NamedTuple):
+    id: int
+    kind: str
+    namespace: str
+    name: str
+    leaf: str
+    platform: str
+    environment: str
+    is_temporary: bool
+    description: str
+    owner: str
+    tags: list[str]
+    schema_id: str | None
+    last_loaded_at: datetime | None
+    dropped_at: datetime | None
+
+    @property
+    def searchable(self) -> tuple[object, ...]:
+        return self[: self._fields.index("last_loaded_at")]
+
+
+def refresh_assets(
+    *, assets: Collection[int] = (), names: Collection[str] = (), reindex: Collection[int] = ()
+) -> dict[str, int]:
+    """Refresh by id or by name, under the catalog's lock. Returns the asset id of each name."""
+    evidence: dict[int, list[Evidence]] = defaultdict(list)
+    for row in sql.query(EVIDENCE, assets=list(assets), names=list(names)):
+        evidence[row[0]].append(Evidence(*row))
+
+    changed, to_index = [], []
+    for row in sql.query(STORED, ids=list(evidence)):
+        stored, written = Derived(*row[:-3]), Written(*row[-3:])
+        derived = _derive(evidence[stored.id], written)
+        if derived != stored:
+            changed.append(derived._asdict())
+        if derived.searchable != stored.searchable or stored.id in reindex:
+            to_index.append(stored.id)
+    sql.upsert(Asset, changed)
+    index_assets(to_index)
+    return {name.key: asset_id for asset_id, names in evidence.items() for name in names}
+
+
+def details_of(stored: list[str]) -> DatasetDetails:
+    """What tools have said of a dataset, under any of its names."""
+    details = DETAILS.decode(stored[0])
+    for other in stored[1:]:
+        details.absorb(DETAILS.decode(other))
+    return details
+
+
+def _derive(evidence: list[Evidence], written: Written) -> Derived:
+    evidence = sorted(evidence, key=_clarity)
+    shown = evidence[0]
+    details = details_of([name.details for name in evidence])
+    tags = value_of(details.tags) or []
+
+    schemas = [(e.schema_is_firm, e.schema_at, e.schema_id) for e in evidence if e.schema_id]
+    loaded_at = max((e.loaded_at for e in evidence if e.loaded_at), default=None)
+    lifecycle = [(e.lifecycle_at, e.is_drop) for e in evidence if e.lifecycle_at]
+    changed_at, is_drop = max(lifecycle, default=(None, False))
+    is_dropped = is_drop and changed_at and not (loaded_at and loaded_at > changed_at)
+    return Derived(
+        id=shown.asset_id,
+        kind=KINDS.get(value_of(details.type) or "", Kind.DATASET),
+        namespace=shown.namespace,
+        name=shown.name,
+        leaf=leaf_of(shown.name),
+        platform=platform_of(shown.namespace),
+        environment=written.environment
+        or _tagged_environment(tags)
+        or environment_of(shown.namespace),
+        is_temporary=all(is_temporary(name.name) for name in evidence),
+        description=written.description or value_of(details.description) or "",
+        owner=written.owner or _owner(value_of(details.owners) or []),
+        tags=tags,
+        schema_id=max(schemas)[2] if schemas else None,
+        last_loaded_at=loaded_at,
+        dropped_at=changed_at if is_dropped else None,
+    )
+
+
+def _clarity(name: Evidence) -> tuple[bool, bool, int, str, str]:
+    """A table's name is shown before the path of its files, and a short name before a long one."""
+    is_file = platform_of(name.namespace) in FILE_PLATFORMS
+    return "/" in name.name, is_file, len(name.name), name.name, name.namespace
+
+
+def _owner(owners: list[str]) -> str:
+    return owners[0].removeprefix("team:").removeprefix("user:") if owners else ""
+
+
+def _tagged_environment(tags: list[str]) -> str:
+    for tag in tags:
+        key, _, value = tag.lower().partition(":")
+        if key in ("env", "environment") and value in ENVIRONMENTS:
+            return ENVIRONMENTS[value]
+    return ""

@@ -1,0 +1,45 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from accounts.access import Request, allow
+from accounts.roles import EDITORS, READERS
+from catalog.ingest.backlog import read_backlog, retry_set_aside
+from catalog.models import Event, Producer, Pulse, QueuedEvent
+from catalog.paging import paginate
+from catalog.wording import counted
+
+PRODUCERS_SHOWN = 200
+
+
+@allow(GET=READERS)
+def ingestion_page(request: Request) -> HttpResponse:
+    now = timezone.now()
+    producers = Producer.objects.select_related("last_event").defer("last_event__body")
+    set_aside = QueuedEvent.objects.exclude(reason="").select_related("event").defer("event__body")
+    context = {
+        "backlog": read_backlog(now),
+        "pulse": Pulse.objects.first(),
+        "producers": producers.order_by("-last_received_at")[:PRODUCERS_SHOWN],
+        "page": paginate(request, set_aside.order_by("-event_id")),
+    }
+    return render(request, "catalog/ingest/ingestion.html", context)
+
+
+@allow(POST=EDITORS)
+def retry(request: Request, event_id: int | None = None) -> HttpResponse:
+    count = retry_set_aside(event_id, request.actor, timezone.now())
+    messages.success(request, f"{counted(count, 'event')} queued again.")
+    return redirect("ingestion")
+
+
+@allow(GET=READERS)
+def raw_event(request: Request, event_id: int) -> HttpResponse:
+    event = get_object_or_404(Event.objects.visible_to(request.actor), id=event_id)
+    return HttpResponse(event.body, content_type="application/json; charset=utf-8")
+
+
+@allow(GET=READERS)
+def connect_page(request: Request) -> HttpResponse:
+    return render(request, "catalog/ingest/connect.html")

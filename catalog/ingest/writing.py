@@ -1,0 +1,77 @@
+"""Writes a batch of facts, derives what follows from them, and records what changed."""
+
+from datetime import datetime
+from typing import TypeVar
+
+from catalog import sql
+from catalog.assets.merging import merge_datasets
+from catalog.assets.names import write_names
+from catalog.assets.refreshing import refresh_assets
+from catalog.checks.writing import write_checks
+from catalog.lineage.writing import mark_current_edges, write_edges
+from catalog.models import Change, Content
+from catalog.parsing.facts import Facts
+from catalog.parsing.times import EARLIEST
+from catalog.runs.loads import mark_renewing_loads
+from catalog.runs.writing import mark_echoes, write_jobs, write_runs
+
+K = TypeVar("K")
+
+
+def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
+    sql.take_lock(sql.Lock.CATALOG)
+    _write_contents(facts.contents)
+    asset_ids = write_names(facts.dataset_names, facts.datasets)
+    write_jobs(facts.job_names, facts.jobs)
+    updates = write_runs(facts)
+    write_checks(updates)
+    rewired = write_edges(updates)
+
+    # What must be judged again, and from when.
+    names_since: dict[str, datetime] = {}
+    jobs_since: dict[str, datetime] = {}
+    for update in updates:
+        for key in update.affected_names():
+            _lower(names_since, key, update.since)
+        for key in update.affected_jobs():
+            _lower(jobs_since, key, update.since)
+    for key, since in mark_echoes(updates):
+        _lower(jobs_since, key, since)
+    mark_renewing_loads(names_since)
+
+    survivors = merge_datasets([(asset_ids[a], asset_ids[b]) for a, b in facts.same_datasets])
+    merged = {*survivors, *survivors.values()}
+    mark_current_edges(rewired, merged_assets=list(merged))
+    touched = {key for update in updates for key in update.names()} | facts.datasets.keys()
+    asset_ids = refresh_assets(names=touched, reindex=merged)
+
+    assets_since = dict.fromkeys(merged, EARLIEST)
+    for key, since in names_since.items():
+        _lower(assets_since, asset_ids[key], since)
+    changes = [(asset_id, None, since) for asset_id, since in assets_since.items()]
+    sql.insert(
+        Change,
+        [
+            {
+                "asset_id": asset_id,
+                "job_id": job_id,
+                "since": since,
+                "received_at": received_at,
+                "is_replay": is_replay,
+            }
+            for asset_id, job_id, since in [*changes, *((None, *job) for job in jobs_since.items())]
+        ],
+    )
+
+
+def _write_contents(contents: dict[str, bytes]) -> None:
+    stored = sql.query(
+        "SELECT digest FROM catalog_content WHERE digest = ANY(%(digests)s::uuid[])",
+        digests=list(contents),
+    )
+    new = contents.keys() - {digest for (digest,) in stored}
+    sql.insert(Content, [{"digest": digest, "body": contents[digest].decode()} for digest in new])
+
+
+def _lower(earliest: dict[K, datetime], key: K, moment: datetime) -> None:
+    earliest[key] = min(earliest.get(key, moment), moment)

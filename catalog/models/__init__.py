@@ -1,0 +1,41 @@
+from catalog.models.assets import (
+    Asset,
+    Content,
+    Curation,
+    DatasetName,
+    Kind,
+    Registration,
+    SearchEntry,
+)
+from catalog.models.checks import Check, CheckResult, Result
+from catalog.models.events import Change, Event, Producer, QueuedEvent
+from catalog.models.lineage import Edge, Origin
+from catalog.models.runs import Access, Heartbeat, Job, Run, State
+from catalog.models.status import Health, Pulse, Status
+
+__all__ = [
+    "Access",
+    "Asset",
+    "Change",
+    "Check",
+    "CheckResult",
+    "Content",
+    "Curation",
+    "DatasetName",
+    "Edge",
+    "Event",
+    "Health",
+    "Heartbeat",
+    "Job",
+    "Kind",
+    "Origin",
+    "Producer",
+    "Pulse",
+    "QueuedEvent",
+    "Registration",
+    "Result",
+    "Run",
+    "SearchEntry",
+    "State",
+    "Status",
+]

@@ -1,0 +1,152 @@
+from datetime import datetime
+from typing import Self
+
+import msgspec
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from catalog.models.base import UNCHECKED, VisibleQuerySet
+from catalog.models.status import health_as_read
+from catalog.parsing.facts import Column
+from catalog.parsing.names import MAX_LEAF_LENGTH, PRODUCTION
+
+
+class Kind(models.TextChoices):
+    DATASET = "dataset"
+    METRIC = "metric"
+    DASHBOARD = "dashboard"
+    ML_MODEL = "ml_model", "ML model"
+    REPORT = "report"
+    CONSUMER = "consumer"
+
+
+# People define these two; every other kind has a namespace and is reported by a tool.
+AUDIENCES = (Kind.REPORT, Kind.CONSUMER)
+
+
+class Sensitivity(models.TextChoices):
+    PUBLIC = "public"
+    INTERNAL = "internal"
+    CONFIDENTIAL = "confidential"
+    RESTRICTED = "restricted"
+
+
+class Content(models.Model):
+    """A large JSON value that many runs repeat (a schema, SQL, a trace), stored once."""
+
+    digest = models.UUIDField(primary_key=True)
+    body = models.TextField()
+
+
+class AssetQuerySet(VisibleQuerySet["Asset"]):
+    def datasets(self) -> Self:
+        return self.filter(merged_into=None).exclude(kind__in=AUDIENCES)
+
+    def with_health(self, now: datetime | None = None) -> Self:
+        """Adds `timeliness`, `quality` and `health`, the worse of the two."""
+        return self.annotate(**health_as_read(now or timezone.now()))
+
+
+class Asset(models.Model):
+    """Anything in the lineage graph. Its fields are derived: see `catalog.assets.refreshing`."""
+
+    kind = models.CharField(max_length=12, choices=Kind, db_default=Kind.DATASET)
+    namespace = models.TextField(db_default="")
+    name = models.TextField()
+    leaf = models.CharField(max_length=MAX_LEAF_LENGTH, db_default="", db_collation="C")
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    platform = models.CharField(max_length=50, db_default="")
+    environment = models.CharField(max_length=50, db_default=PRODUCTION)
+    is_temporary = models.BooleanField(db_default=False)
+    tier = models.SmallIntegerField(null=True)
+    sensitivity = models.CharField(max_length=12, choices=Sensitivity, db_default="")
+    description = models.TextField(db_default="")
+    owner = models.TextField(db_default="")
+    tags = ArrayField(models.TextField(), db_default=[])
+    schema = models.ForeignKey(Content, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+    last_loaded_at = models.DateTimeField(null=True)
+    dropped_at = models.DateTimeField(null=True)
+
+    objects = AssetQuerySet.as_manager()
+
+    # Set by `with_health`.
+    timeliness: str
+    quality: str
+    health: str
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["leaf", "id"], name="asset_by_leaf"),
+            models.Index(fields=["kind"], condition=Q(kind__in=AUDIENCES), name="asset_audiences"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                "kind", "leaf", condition=Q(kind__in=AUDIENCES), name="one_audience_a_name"
+            )
+        ]
+
+    def get_absolute_url(self) -> str:
+        if self.kind == Kind.REPORT:
+            return f"{reverse('status')}#report-{self.id}"
+        if self.kind == Kind.CONSUMER:
+            return f"{reverse('consumers')}#consumer-{self.id}"
+        return reverse("dataset", args=[self.id])
+
+    @property
+    def columns(self) -> list[Column]:
+        return msgspec.json.decode(self.schema.body, type=list[Column]) if self.schema else []
+
+
+class DatasetName(models.Model):
+    """One name of a dataset. Facts point here, so a merge moves the name and rewrites none."""
+
+    key = models.UUIDField(primary_key=True)
+    asset = models.ForeignKey(Asset, models.DO_NOTHING, related_name="names", db_constraint=False)
+    namespace = models.TextField()
+    name = models.TextField()
+    leaf = models.CharField(max_length=MAX_LEAF_LENGTH, db_collation="C")
+    details = models.TextField(help_text="DatasetDetails, as JSON.")
+
+    class Meta:
+        indexes = [models.Index(fields=["leaf"], name="dataset_name_by_leaf")]
+
+
+class Curation(models.Model):
+    """What people wrote about a dataset. It wins over what tools report."""
+
+    asset = models.OneToOneField(Asset, models.CASCADE, primary_key=True)
+    description = models.TextField(blank=True, max_length=20_000)
+    owner = models.CharField(blank=True, max_length=200)
+    environment = models.CharField(blank=True, max_length=50)
+    warn_after = models.DurationField(null=True, blank=True)
+    error_after = models.DurationField(null=True, blank=True)
+    set_by_yaml = ArrayField(models.TextField(), default=list)
+
+
+class Registration(models.Model):
+    """A consumer's statement that it reads a dataset."""
+
+    consumer = models.ForeignKey(Asset, models.CASCADE, related_name="reads")
+    dataset = models.ForeignKey(Asset, models.PROTECT, related_name="registrations")
+    contact = models.CharField(max_length=200)
+    use_case = models.TextField(blank=True, max_length=2_000)
+    fields = ArrayField(models.TextField(), default=list, blank=True)
+    registered_by = models.TextField()
+    registered_at = models.DateTimeField(default=timezone.now)
+
+    objects = VisibleQuerySet["Registration"].as_manager()
+
+
+class SearchEntry(models.Model):
+    """Apart from `Asset`, so that a load does not rewrite the index."""
+
+    asset = models.OneToOneField(Asset, models.CASCADE, primary_key=True, db_constraint=False)
+    document = SearchVectorField()
+
+    class Meta:
+        indexes = [GinIndex(fields=["document"], name="search_document")]

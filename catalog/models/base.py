@@ -1,0 +1,29 @@
+from typing import Any, Self, TypeVar
+
+from django.db import models
+
+from accounts.actors import Actor
+
+M = TypeVar("M", bound=models.Model)
+
+# For a key that the apply step writes, under its lock, beside the row it points to.
+# A constraint on it would cost a lookup a row, and an index on each would double the writes.
+UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
+
+
+class VisibleQuerySet(models.QuerySet[M]):
+    def visible_to(self, actor: Actor) -> Self:
+        """Every read for a person or a token starts here."""
+        return self if actor.can_read else self.none()
+
+
+@models.BigAutoField.register_lookup
+class AnyOf(models.Lookup[Any]):
+    """`id__any=ids` sends one array, where `id__in` builds SQL for each of thousands of ids."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, parameters = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s::bigint[])", [*parameters, list(self.rhs)]

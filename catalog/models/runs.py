@@ -1,0 +1,164 @@
+from datetime import timedelta
+from functools import cached_property
+from typing import Self
+
+import msgspec
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from catalog.models.assets import Content, DatasetName
+from catalog.models.base import UNCHECKED, VisibleQuerySet
+from catalog.parsing.facts import Activity, JobDetails
+
+
+class State(models.TextChoices):
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    ABORTED = "aborted"
+
+
+class Job(models.Model):
+    key = models.UUIDField(primary_key=True)
+    namespace = models.TextField()
+    name = models.TextField()
+    details = models.TextField(help_text="JobDetails, as JSON.")
+
+    objects = VisibleQuerySet["Job"].as_manager()
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.key])
+
+    @cached_property
+    def reported(self) -> JobDetails:
+        return msgspec.json.decode(self.details, type=JobDetails)
+
+
+class RunQuerySet(VisibleQuerySet["Run"]):
+    def for_list(self) -> Self:
+        return self.select_related("job").defer("facts", "job__details").order_by("-happened_at")
+
+    def without_steps(self) -> Self:
+        """Steps fold under their parent, unless one is what tells of a failure."""
+        return self.filter(Q(is_step=False) | Q(state=State.FAILED, is_echo=False))
+
+
+class Run(models.Model):
+    """`facts` is all that a run's events add up to; the other fields are derived from it."""
+
+    id = models.UUIDField(primary_key=True)
+    job = models.ForeignKey(Job, models.DO_NOTHING, related_name="runs", **UNCHECKED)
+    state = models.CharField(max_length=10, choices=State)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+    happened_at = models.DateTimeField(help_text="Its end, or else when it began.")
+    parent_id = models.UUIDField(null=True)
+    execution = models.UUIDField(null=True, help_text="Shared by the attempts at one task.")
+    error_summary = models.TextField()
+    is_step = models.BooleanField(help_text="A Spark action or a dbt statement, inside its parent.")
+    is_stream = models.BooleanField()
+    has_outputs = models.BooleanField()
+    has_failing_check = models.BooleanField()
+    is_echo = models.BooleanField(
+        db_default=False, help_text="Failed, but another run or a check tells of the same fault."
+    )
+    facts = models.TextField(help_text="Activity, as JSON.")
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["job", "happened_at"], name="run_of_job"),
+            models.Index(fields=["happened_at"], name="run_by_time"),
+            models.Index(
+                fields=["state", "happened_at"],
+                condition=~Q(state=State.SUCCEEDED),
+                name="run_not_succeeded",
+            ),
+            models.Index(
+                fields=["parent_id"], condition=Q(parent_id__isnull=False), name="run_children"
+            ),
+            models.Index(
+                fields=["execution"], condition=Q(execution__isnull=False), name="run_attempts"
+            ),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.id])
+
+    @cached_property
+    def activity(self) -> Activity:
+        return msgspec.json.decode(self.facts, type=Activity)
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.ended_at - self.started_at if self.started_at and self.ended_at else None
+
+
+class Heartbeat(models.Model):
+    """A sign of progress. For a streaming run, each is a load of its outputs."""
+
+    run_id = models.UUIDField()
+    happened_at = models.DateTimeField()
+    pk = models.CompositePrimaryKey("run_id", "happened_at")
+
+
+class Access(models.Model):
+    """One activity's reading or writing of one dataset: the history that the catalog rests on."""
+
+    activity_id = models.UUIDField(help_text="A run's id, or the digest of an event with no run.")
+    name = models.ForeignKey(DatasetName, models.DO_NOTHING, related_name="accesses", **UNCHECKED)
+    is_output = models.BooleanField()
+    pk = models.CompositePrimaryKey("activity_id", "name_id", "is_output")
+
+    job = models.ForeignKey(Job, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+    happened_at = models.DateTimeField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    schema = models.ForeignKey(Content, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+    schema_at = models.DateTimeField(null=True)
+    schema_is_firm = models.BooleanField(help_text="False for a reader's and a failed run's.")
+
+    sources = models.JSONField(null=True, help_text="The inputs that feed this output.")
+    sources_are_firm = models.BooleanField(help_text="From a succeeded or streaming run.")
+
+    loaded_at = models.DateTimeField(null=True)
+    is_stream = models.BooleanField()
+    interval_start = models.DateTimeField(null=True)
+    row_count = models.BigIntegerField(null=True)
+    renews = models.BooleanField(
+        db_default=True, help_text="False for a backfill, and for no rows where rows are usual."
+    )
+    is_drop = models.BooleanField(null=True, help_text="False for a creation; else null.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["name", "happened_at"], name="access_of_name"),
+            models.Index(
+                fields=["name", "schema_is_firm", "schema_at", "schema"],
+                condition=Q(schema__isnull=False),
+                name="access_schemas",
+            ),
+            models.Index(
+                fields=["job", "name", "sources_are_firm", "happened_at", "activity_id"],
+                condition=Q(sources__isnull=False),
+                name="access_sources",
+            ),
+            models.Index(
+                fields=["name", "loaded_at"],
+                condition=Q(loaded_at__isnull=False),
+                name="access_loads",
+            ),
+            models.Index(
+                fields=["name", "job", "interval_start"],
+                condition=Q(interval_start__isnull=False),
+                name="access_intervals",
+            ),
+            models.Index(
+                fields=["name", "happened_at", "is_drop"],
+                condition=Q(is_drop__isnull=False),
+                name="access_lifecycle",
+            ),
+        ]

@@ -1,0 +1,236 @@
+"""What every parser returns, and how facts from many events combine.
+
+Each combination is a minimum, a maximum or a union, so neither order nor repeats change the
+result. `Activity`, `DatasetDetails` and `JobDetails` are also stored, as JSON: a new field needs a
+default, and an old one keeps its name.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+from enum import IntEnum
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from catalog.parsing.digests import digest
+from catalog.parsing.names import Name
+
+T = TypeVar("T")
+
+
+class Claim(Struct, Generic[T], array_like=True, gc=False):
+    """A value as one event gave it. The latest claim wins, then the greater event digest."""
+
+    at: datetime
+    event: str
+    value: T
+
+
+def value_of(claim: Claim[T] | None) -> T | None:
+    return claim.value if claim else None
+
+
+class Claims(Struct, omit_defaults=True, gc=False):
+    """A set of fields, each of which is `Claim[...] | None`."""
+
+    def absorb(self, other: Self) -> None:
+        for name, theirs in zip(
+            self.__struct_fields__, msgspec.structs.astuple(other), strict=True
+        ):
+            if theirs is not None:
+                ours = getattr(self, name)
+                # On a tie the newcomer wins, which is how a replay corrects a misread event.
+                if ours is None or (theirs.at, theirs.event) >= (ours.at, ours.event):
+                    setattr(self, name, theirs)
+
+
+class Record(Struct, omit_defaults=True, gc=False):
+    pass
+
+
+class Column(Record):
+    name: str
+    type: str = ""
+    description: str = ""
+    depth: int = 0
+
+
+class ColumnLink(Struct, array_like=True, frozen=True, order=True):
+    source: str
+    target: str  # Empty when the source shapes the whole dataset, as a filter does.
+    is_direct: bool
+
+
+class CheckOutcome(Record):
+    kind: str
+    result: str
+    column: str = ""
+    title: str = ""
+    failure_count: int | None = None
+
+
+class Statistics(Record):
+    row_count: int | None = None
+    size_bytes: int | None = None
+
+
+class Lifecycle(Record):
+    change: str
+    previous_name: str = ""  # A dataset's key.
+
+
+class Failure(Record):
+    summary: str
+    content: str  # The digest of [message, trace].
+
+
+class Code(Record):
+    url: str = ""
+    path: str = ""
+    revision: str = ""
+
+
+class Attempt(Record):
+    execution: str
+    number: int | None = None
+    log_url: str = ""
+
+
+class JobType(Record):
+    integration: str = ""
+    kind: str = ""
+    is_streaming: bool = False
+
+
+class DatasetDetails(Claims):
+    description: Claim[str] | None = None
+    owners: Claim[list[str]] | None = None
+    tags: Claim[list[str]] | None = None
+    column_tags: Claim[dict[str, list[str]]] | None = None
+    type: Claim[str] | None = None
+    format: Claim[str] | None = None
+    totals: Claim[Statistics] | None = None
+
+
+class JobDetails(Claims):
+    description: Claim[str] | None = None
+    owners: Claim[list[str]] | None = None
+    tags: Claim[list[str]] | None = None
+    type: Claim[JobType] | None = None
+    code: Claim[Code] | None = None
+
+
+# For each source dataset's key, the digest of its ColumnLinks, if they are known.
+Sources = dict[str, str | None]
+
+
+class Usage(Claims):
+    """What one activity says of one dataset that it reads or writes."""
+
+    schema: Claim[str] | None = None  # The digest of its Columns.
+    column_sources: Claim[Sources] | None = None
+    stated_sources: Claim[Sources | None] | None = None
+    statistics: Claim[Statistics] | None = None
+    version: Claim[str] | None = None
+    partition: Claim[str] | None = None
+    lifecycle: Claim[Lifecycle | None] | None = None
+    checks: Claim[list[CheckOutcome]] | None = None
+
+
+class ActivityDetails(Claims):
+    job: Claim[str] | None = None
+    reporter: Claim[str] | None = None
+    type: Claim[JobType] | None = None
+    parent: Claim[str] | None = None
+    interval: Claim[tuple[datetime | None, datetime | None]] | None = None
+    failure: Claim[Failure | None] | None = None
+    sql: Claim[str | None] | None = None  # The digest of the text.
+    code: Claim[Code] | None = None
+    attempt: Claim[Attempt] | None = None
+    tags: Claim[list[str]] | None = None
+    checks: Claim[list[CheckOutcome]] | None = None
+
+
+class Ending(IntEnum):
+    """In rank order: Spark can send COMPLETE after FAIL."""
+
+    SUCCEEDED = 1
+    ABORTED = 2
+    FAILED = 3
+
+
+class Activity(Record):
+    """A run, or a statement about a job or dataset that no run made."""
+
+    id: str
+    is_run: bool
+    first_at: datetime
+    last_at: datetime
+    details: ActivityDetails
+    started_at: datetime | None = None
+    progressed_at: datetime | None = None
+    ending: tuple[Ending, datetime] | None = None
+    inputs: dict[str, Usage] = {}
+    outputs: dict[str, Usage] = {}
+    notes: list[str] = []
+
+    def absorb(self, other: Self) -> None:
+        self.first_at = min(self.first_at, other.first_at)
+        self.last_at = max(self.last_at, other.last_at)
+        self.started_at = _either(min, self.started_at, other.started_at)
+        self.progressed_at = _either(max, self.progressed_at, other.progressed_at)
+        self.ending = _either(max, self.ending, other.ending)
+        self.details.absorb(other.details)
+        _absorb_each(self.inputs, other.inputs)
+        _absorb_each(self.outputs, other.outputs)
+        if other.notes:
+            self.notes = sorted({*self.notes, *other.notes})
+
+
+class Facts(Struct):
+    activities: dict[str, Activity] = field(default_factory=dict)
+    dataset_names: dict[str, Name] = field(default_factory=dict)
+    datasets: dict[str, DatasetDetails] = field(default_factory=dict)
+    job_names: dict[str, Name] = field(default_factory=dict)
+    jobs: dict[str, JobDetails] = field(default_factory=dict)
+    same_datasets: set[tuple[str, str]] = field(default_factory=set)
+    heartbeats: set[tuple[str, datetime]] = field(default_factory=set)
+    contents: dict[str, bytes] = field(default_factory=dict)
+
+    def add_dataset(self, name: Name) -> DatasetDetails:
+        self.dataset_names[name.key] = name
+        return self.datasets.setdefault(name.key, DatasetDetails())
+
+    def add_job(self, name: Name) -> JobDetails:
+        self.job_names[name.key] = name
+        return self.jobs.setdefault(name.key, JobDetails())
+
+    def add_content(self, value: object) -> str:
+        """Keep a large value that many runs repeat just once, and return its digest."""
+        encoded = msgspec.json.encode(value)
+        key = digest(encoded)
+        self.contents[key] = encoded
+        return key
+
+    def absorb(self, other: Self) -> None:
+        _absorb_each(self.activities, other.activities)
+        _absorb_each(self.datasets, other.datasets)
+        _absorb_each(self.jobs, other.jobs)
+        self.dataset_names |= other.dataset_names
+        self.job_names |= other.job_names
+        self.same_datasets |= other.same_datasets
+        self.heartbeats |= other.heartbeats
+        self.contents |= other.contents
+
+
+def _either(choose: Callable[[Any, Any], Any], ours: T | None, theirs: T | None) -> T | None:
+    return (ours or theirs) if ours is None or theirs is None else choose(ours, theirs)
+
+
+def _absorb_each(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
+    for key, value in theirs.items():
+        if key in ours:
+            ours[key].absorb(value)
+        else:
+            ours[key] = value

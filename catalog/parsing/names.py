@@ -1,0 +1,138 @@
+"""Which spellings are one dataset, and what a name says about its dataset."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from catalog.parsing.digests import key_of
+
+PRODUCTION = "production"
+MAX_LEAF_LENGTH = 200
+
+SCHEMES = {
+    "postgresql": "postgres",
+    "mariadb": "mysql",
+    "sqlserver": "mssql",
+    "s3a": "s3",
+    "s3n": "s3",
+    "gcs": "gs",
+}
+DEFAULT_PORTS = {
+    "postgres": 5432,
+    "mysql": 3306,
+    "mssql": 1433,
+    "oracle": 1521,
+    "redshift": 5439,
+    "kafka": 9092,
+    "hive": 9083,
+    "cassandra": 9042,
+    "mongodb": 27017,
+    "teradata": 1025,
+}
+# What follows `://` is a path as typed, where case matters.
+PATH_SCHEMES = {"duckdb", "sqlite", "dbfs"}
+# What stands before `@` is a container, not a user.
+CONTAINER_SCHEMES = {"abfs", "abfss", "wasb", "wasbs"}
+ENVIRONMENTS = {
+    "prod": PRODUCTION,
+    "prd": PRODUCTION,
+    "live": PRODUCTION,
+    "production": PRODUCTION,
+    "dev": "development",
+    "development": "development",
+    "sandbox": "development",
+    "staging": "staging",
+    "uat": "staging",
+    "qa": "staging",
+}
+
+_ADDRESS = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*)://([^/?]*)([^?]*)", re.IGNORECASE)
+_DAY = r"(?:19|20)\d\d{0}(?:0[1-9]|1[0-2]){0}(?:0[1-9]|[12]\d|3[01])"
+_PARTITION_FOLDER = re.compile(
+    rf"/(?:[A-Za-z_]\w*=[^/]*|{_DAY.format('-')}|{_DAY.format('/')}|{_DAY.format('')})(?:/|$)"
+)
+_PARTITION_DECORATOR = re.compile(r"\$\d{4,10}$")
+_DATE_SHARD = re.compile(rf"(?<=_){_DAY.format('')}$")
+_TEMPORARY = re.compile(
+    r"__dbt_(?:tmp|backup)\w*$|(?:^|\.)pg_temp(?:_\d+)?\.|/_temporary(?:/|$)"
+    r"|\._script[0-9a-f]{20,}\.|\._[0-9a-f]{40}\.anon|(?:^|\.)#+\w+$",
+    re.IGNORECASE,
+)
+
+
+class Name(NamedTuple):
+    key: str
+    namespace: str
+    name: str
+    partition: str = ""
+
+
+def job_name(namespace: str, name: str) -> Name:
+    return Name(key_of(namespace, name), namespace, name)
+
+
+@lru_cache(maxsize=20_000)
+def dataset_name(namespace: str, name: str) -> Name:
+    """The one spelling under which a dataset is stored, whatever spelling came."""
+    namespace = _one_namespace(namespace)
+    if namespace.startswith("snowflake://"):
+        name = name.replace('"', "").upper()
+    name, partition = _without_partition(name)
+    return Name(key_of(namespace, name), namespace, name, partition)
+
+
+def _one_namespace(namespace: str) -> str:
+    address = _ADDRESS.match(namespace)
+    if not address:
+        return namespace
+    scheme = SCHEMES.get(address[1].lower(), address[1].lower())
+    if scheme in PATH_SCHEMES:
+        return f"{scheme}://{address[2]}{address[3]}"
+    user, _, host = address[2].rpartition("@")
+    host = host.partition(";")[0].lower()
+    if scheme == "snowflake":
+        host = host.removesuffix(":443").removesuffix(".snowflakecomputing.com")
+    elif scheme in DEFAULT_PORTS and host and not re.search(r":\d+$|,", host):
+        host = f"{host}:{DEFAULT_PORTS[scheme]}"
+    elif scheme in CONTAINER_SCHEMES and user:
+        host = f"{user}@{host}"
+    elif scheme in ("http", "https"):
+        host = host.removesuffix(":80" if scheme == "http" else ":443")
+    return f"{scheme}://{host}{address[3].rstrip('/')}"
+
+
+def _without_partition(name: str) -> tuple[str, str]:
+    if found := _PARTITION_FOLDER.search(name, 1):
+        return name[: found.start()], name[found.start() + 1 :]
+    if found := _PARTITION_DECORATOR.search(name, 1):
+        return name[: found.start()], found[0][1:]
+    if found := _DATE_SHARD.search(name):
+        # The star keeps a dated copy, `orders_20260120`, from counting as a load of `orders`.
+        return f"{name[: found.start()]}*", found[0]
+    return name.rstrip("/") or name, ""
+
+
+def leaf_of(name: str) -> str:
+    """The last part of a name, folded: `orders` for `shop.public.ORDERS`."""
+    return re.split(r"[./]", name.strip('"`/'))[-1].strip('"`').lower()[:MAX_LEAF_LENGTH]
+
+
+def platform_of(namespace: str) -> str:
+    return namespace.partition(":")[0].lower()[:50]
+
+
+def environment_of(namespace: str) -> str:
+    """Production, unless a database's host says otherwise.
+
+    Schemas and buckets are left alone: `staging` is a common layer of a production warehouse.
+    """
+    scheme, _, host = namespace.partition("://")
+    if scheme not in DEFAULT_PORTS and scheme != "snowflake":
+        return PRODUCTION
+    without_top_domain = host.rpartition(".")[0] or host
+    named = {ENVIRONMENTS.get(word, "") for word in re.split(r"[\W_\d]+", without_top_domain)}
+    return PRODUCTION if PRODUCTION in named else max(named) or PRODUCTION
+
+
+def is_temporary(name: str) -> bool:
+    return _TEMPORARY.search(name) is not None

@@ -1,0 +1,84 @@
+"""Reads what an event says of its job and its run."""
+
+from contextlib import suppress
+from datetime import datetime
+from uuid import UUID
+
+from catalog.parsing.digests import key_of
+from catalog.parsing.facts import Activity, ActivityDetails, Attempt, Code, Failure, JobType, Usage
+from catalog.parsing.names import job_name
+from catalog.parsing.openlineage import facets
+from catalog.parsing.openlineage.datasets import identify, state_sources
+from catalog.parsing.openlineage.envelope import Facets, Job
+from catalog.parsing.openlineage.reading import Reading, check_outcomes, labels
+from catalog.parsing.times import parse_time
+
+MAX_SUMMARY_LENGTH = 300
+
+
+def read_job(reading: Reading, job: Job, activity: Activity) -> str:
+    """Returns the job's key."""
+    name = job_name(job.namespace, job.name)
+    details = reading.facts.add_job(name)
+    activity.details.job = reading.claim(name.key)
+    reading.describe(details, job.facets)
+    if kind := reading.facet(job.facets, "jobType", facets.JobType):
+        details.type = activity.details.type = reading.claim(
+            JobType(
+                integration=(kind.integration or "").lower(),
+                kind=(kind.job_type or "").lower(),
+                is_streaming=(kind.processing_type or "").upper() in ("STREAMING", "SERVICE"),
+            )
+        )
+    if source := reading.facet(job.facets, "sourceCodeLocation", facets.SourceCodeLocation):
+        code = Code(
+            source.url or source.repo_url or "", source.path or "", f"{source.version or ''}"
+        )
+        details.code = activity.details.code = reading.claim(code)
+    if sql := reading.facet(job.facets, "sql", facets.Sql):
+        content = reading.facts.add_content(sql.query) if sql.query else None
+        activity.details.sql = reading.claim(content)
+    if lineage := reading.facet(job.facets, "lineage", facets.Lineage):
+        for entry in lineage.entries or ():
+            if entry.type != "JOB" and (target := identify(entry)):
+                reading.facts.add_dataset(target)
+                state_sources(reading, entry, activity.outputs.setdefault(target.key, Usage()))
+    return name.key
+
+
+def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDetails) -> None:
+    for facet in ("parentRun", "parent"):  # Airflow's first integration sent `parentRun`.
+        if (parent := reading.facet(sent, facet, facets.Parent)) and parent.run:
+            with suppress(ValueError):
+                details.parent = reading.claim(str(UUID(parent.run.run_id or "")))
+    if nominal := reading.facet(sent, "nominalTime", facets.NominalTime):
+        start, end = nominal.nominal_start_time, nominal.nominal_end_time
+        details.interval = reading.claim((_time(reading, start), _time(reading, end)))
+    if error := reading.facet(sent, "errorMessage", facets.ErrorMessage):
+        details.failure = reading.claim(_failure(reading, error))
+    if (tags := reading.facet(sent, "tags", facets.Tags)) and tags.tags is not None:
+        details.tags = reading.claim(labels(tags.tags))
+    if tests := reading.facet(sent, "test", facets.Tests):
+        details.checks = reading.claim(check_outcomes(tests.tests))
+    airflow = reading.facet(sent, "airflow", facets.Airflow)
+    if airflow and airflow.dag_run and airflow.dag_run.run_id:
+        task = airflow.task_instance or facets.AirflowTaskInstance()
+        execution = key_of(job_key, airflow.dag_run.run_id, f"{task.map_index}")
+        details.attempt = reading.claim(Attempt(execution, task.try_number, task.log_url or ""))
+
+
+def _time(reading: Reading, text: str | None) -> datetime | None:
+    try:
+        return parse_time(text) if text else None
+    except ValueError:
+        reading.notes.append("The nominalTime facet holds a time that is not ISO 8601.")
+        return None
+
+
+def _failure(reading: Reading, error: facets.ErrorMessage) -> Failure | None:
+    message, trace = (error.message or "").strip(), (error.stack_trace or "").strip()
+    if not (message or trace):
+        return None
+    message = message or trace.splitlines()[-1]
+    summary = " ".join(message[: MAX_SUMMARY_LENGTH * 2].split())[:MAX_SUMMARY_LENGTH]
+    return Failure(summary, reading.facts.add_content([message, trace]))

@@ -1,0 +1,150 @@
+"""What an activity's facts mean: its state, its loads, its lineage and its checks."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from catalog.models import Result, State
+from catalog.parsing.digests import key_of
+from catalog.parsing.errors import BadEvent
+from catalog.parsing.facts import (
+    Activity,
+    CheckOutcome,
+    Claim,
+    Ending,
+    JobType,
+    Sources,
+    Usage,
+    value_of,
+)
+
+MAX_EDGES_A_RUN = 250_000
+STATES = {
+    Ending.SUCCEEDED: State.SUCCEEDED.value,
+    Ending.ABORTED: State.ABORTED.value,
+    Ending.FAILED: State.FAILED.value,
+}
+RUNNING, SUCCEEDED, FAILED = State.RUNNING.value, State.SUCCEEDED.value, State.FAILED.value
+NO_TYPE = JobType()
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    activity: Activity
+    job: str | None
+    state: str | None  # None where there is no run.
+    happened_at: datetime
+    interval_start: datetime | None
+    is_stream: bool
+    is_step: bool
+    outputs: dict[str, Usage]
+    sources: dict[str, Sources]
+    checks: dict[str, Claim[list[CheckOutcome]]]
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.activity.ending[1] if self.activity.ending else None
+
+    @property
+    def execution(self) -> str | None:
+        if attempt := value_of(self.activity.details.attempt):
+            return attempt.execution
+        start = self.interval_start
+        return key_of(self.job, start.isoformat()) if self.job and start else None
+
+    @property
+    def has_failing_check(self) -> bool:
+        return any(o.result == Result.FAIL for claim in self.checks.values() for o in claim.value)
+
+    def loaded_at(self, usage: Usage) -> datetime | None:
+        """When this activity last put new data into one of its outputs."""
+        lifecycle, statistics = value_of(usage.lifecycle), value_of(usage.statistics)
+        change = lifecycle.change if lifecycle else ""
+        has_rows = statistics is not None and bool(statistics.row_count)
+        if change == "drop" or (change in ("truncate", "alter") and not has_rows):
+            return None
+        if self.state == SUCCEEDED:
+            return self.ended_at
+        return self.activity.progressed_at if self.is_stream else None
+
+    def is_drop(self, usage: Usage) -> bool | None:
+        lifecycle = value_of(usage.lifecycle)
+        if lifecycle and self.state in (SUCCEEDED, None):
+            return {"drop": True, "create": False}.get(lifecycle.change)
+        return None
+
+
+def meaning_of(activity: Activity) -> Meaning:
+    kind = value_of(activity.details.type) or NO_TYPE
+    state = STATES[activity.ending[0]] if activity.ending else RUNNING
+    is_stream = kind.is_streaming and activity.is_run
+    interval = value_of(activity.details.interval)
+    # dbt gives each test an output, though the table exists only if failures are stored.
+    outputs = {} if kind.kind == "test" else dict(activity.outputs)
+    return Meaning(
+        activity=activity,
+        job=value_of(activity.details.job),
+        state=state if activity.is_run else None,
+        happened_at=activity.ending[1] if activity.ending else activity.first_at,
+        interval_start=interval[0] if interval else None,
+        is_stream=is_stream,
+        is_step=activity.details.parent is not None and _is_step(kind),
+        outputs=outputs,
+        sources=_sources(activity.inputs, outputs),
+        checks=_checks(activity),
+    )
+
+
+def _is_step(kind: JobType) -> bool:
+    is_spark_action = kind.integration == "spark" and kind.kind != "application"
+    return is_spark_action or (kind.integration, kind.kind) == ("dbt", "sql")
+
+
+def _sources(inputs: dict[str, Usage], outputs: dict[str, Usage]) -> dict[str, Sources]:
+    """Which inputs feed which output. An output that names none is left out."""
+    sources: dict[str, Sources] = {}
+    narrowed: list[Sources] = []
+    edge_count = 0
+    for key, usage in outputs.items():
+        by_column = value_of(usage.column_sources) or {}
+        if (stated := value_of(usage.stated_sources)) is not None:
+            sources[key] = dict(stated)
+        elif named := {source: links for source, links in by_column.items() if source in inputs}:
+            sources[key] = named
+            narrowed.append(named)
+        elif inputs:
+            sources[key] = dict.fromkeys(inputs)
+        edge_count = _within_limit(edge_count + len(sources.get(key, ())))
+
+    # Column lineage often omits a table that only filters or joins. Its faults still reach the
+    # outputs, so an input that would feed nothing feeds them all.
+    unplaced = inputs.keys() - {source for found in sources.values() for source in found}
+    _within_limit(edge_count + len(unplaced) * len(narrowed))
+    for named in narrowed:
+        named |= dict.fromkeys(unplaced)
+
+    for key, usage in outputs.items():
+        if (lifecycle := value_of(usage.lifecycle)) and lifecycle.previous_name:
+            sources.setdefault(key, {}).setdefault(lifecycle.previous_name, None)
+    return sources
+
+
+def _within_limit(edge_count: int) -> int:
+    if edge_count > MAX_EDGES_A_RUN:
+        raise BadEvent(f"Its run's inputs and outputs make over {MAX_EDGES_A_RUN:,} lineage edges.")
+    return edge_count
+
+
+def _checks(activity: Activity) -> dict[str, Claim[list[CheckOutcome]]]:
+    checks = {
+        key: usage.checks
+        for usages in (activity.inputs, activity.outputs)
+        for key, usage in usages.items()
+        if usage.checks
+    }
+    # A run's own tests name no dataset, so they count only where it is plain which is meant.
+    if not checks and (own := activity.details.checks):
+        is_test = (value_of(activity.details.type) or NO_TYPE).kind == "test"
+        tested = activity.inputs if is_test else activity.outputs or activity.inputs
+        if len(tested) == 1:
+            checks[next(iter(tested))] = own
+    return checks

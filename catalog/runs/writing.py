@@ -1,0 +1,188 @@
+"""Stores jobs, runs, and each run's reading and writing of datasets."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from catalog import sql
+from catalog.models import Access, Heartbeat, Job, Run
+from catalog.parsing.facts import Activity, Facts, JobDetails, Usage, value_of
+from catalog.parsing.names import Name
+from catalog.runs.meaning import FAILED, RUNNING, SUCCEEDED, Meaning, meaning_of
+
+ACTIVITY = msgspec.json.Decoder(Activity)
+JOB_DETAILS = msgspec.json.Decoder(JobDetails)
+
+STORED_JOBS = "SELECT key, details FROM catalog_job WHERE key = ANY(%(keys)s::uuid[])"
+STORED_RUNS = "SELECT id, facts FROM catalog_run WHERE id = ANY(%(ids)s::uuid[])"
+FORGET_OUTPUTS = "DELETE FROM catalog_access WHERE activity_id = ANY(%(ids)s::uuid[]) AND is_output"
+
+# One fault fails several runs: a dbt statement, its model and the whole build. The run that
+# names outputs, or else the innermost one that is not a mere step, is the one that tells of it.
+MARK_ECHOES = """
+    WITH relatives AS (
+        SELECT unnest(%(ids)s::uuid[]) AS id
+        UNION
+        SELECT id FROM catalog_run WHERE parent_id = ANY(%(ids)s::uuid[])
+    ), judged AS (
+        SELECT run.id, run.state = 'failed' AND NOT run.has_outputs AND (
+            run.has_failing_check
+            OR run.is_step AND EXISTS (
+                SELECT FROM catalog_run AS parent
+                WHERE parent.id = run.parent_id AND parent.state = 'failed'
+                OFFSET 0
+            )
+            OR NOT run.is_step AND EXISTS (
+                SELECT FROM catalog_run AS child
+                WHERE child.parent_id = run.id AND child.state = 'failed'
+                    AND (child.has_outputs OR NOT child.is_step)
+                    AND child.id IS DISTINCT FROM run.parent_id
+                OFFSET 0
+            )
+        ) AS is_echo
+        FROM catalog_run AS run
+        WHERE run.id = ANY(ARRAY(SELECT id FROM relatives)) AND run.state = 'failed'
+    )
+    UPDATE catalog_run AS run
+    SET is_echo = judged.is_echo
+    FROM judged
+    WHERE run.id = judged.id AND run.is_echo <> judged.is_echo
+    RETURNING run.job_id, run.happened_at
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """An activity as it now stands, and as it stood before this batch."""
+
+    now: Meaning
+    before: Meaning | None
+    since: datetime
+
+    def names(self) -> set[str]:
+        return self.now.activity.inputs.keys() | self.now.activity.outputs.keys()
+
+    def affected_names(self) -> set[str]:
+        """The datasets whose loads or checks may differ."""
+        return {
+            key
+            for meaning in filter(None, (self.now, self.before))
+            for key in (*meaning.outputs, *meaning.checks)
+        }
+
+    def affected_jobs(self) -> set[str]:
+        return {
+            meaning.job
+            for meaning in filter(None, (self.now, self.before))
+            if meaning.job and (meaning.ended_at or meaning.is_stream)
+        }
+
+
+def write_jobs(names: dict[str, Name], details: dict[str, JobDetails]) -> None:
+    merged = {key: sql.as_json(known) for key, known in details.items()}
+    for key, stored in sql.query(STORED_JOBS, keys=list(names)):
+        known = JOB_DETAILS.decode(stored)
+        known.absorb(details[key])
+        merged[key] = sql.as_json(known)
+        if merged[key] == stored:
+            del merged[key]
+    rows = [
+        {"key": key, "namespace": names[key].namespace, "name": names[key].name, "details": known}
+        for key, known in merged.items()
+    ]
+    sql.upsert(Job, rows)
+
+
+def write_runs(facts: Facts) -> list[Update]:
+    stored = dict(sql.query(STORED_RUNS, ids=list(facts.activities)))
+    updates = [_update(new, stored.get(new.id)) for new in facts.activities.values()]
+    sql.upsert(Run, [_run_row(update.now) for update in updates if update.now.state])
+    if emptied := [
+        u.now.activity.id for u in updates if u.before and u.before.outputs and not u.now.outputs
+    ]:
+        sql.execute(FORGET_OUTPUTS, ids=emptied)
+    sql.upsert(Access, [row for update in updates for row in _access_rows(update.now)])
+    sql.insert(Heartbeat, [{"run_id": run, "happened_at": at} for run, at in facts.heartbeats])
+    return updates
+
+
+def mark_echoes(updates: list[Update]) -> list[tuple[str, datetime]]:
+    """Returns the job and time of each run that became an echo, or stopped being one."""
+    failed = [update.now.activity for update in updates if update.now.state == FAILED]
+    parents = [value_of(run.details.parent) for run in failed]
+    parents += [
+        value_of(u.before.activity.details.parent)
+        for u in updates
+        if u.before and u.before.state == FAILED
+    ]
+    ids = [run.id for run in failed] + list(filter(None, parents))
+    return sql.query(MARK_ECHOES, ids=ids) if ids else []
+
+
+def _update(new: Activity, stored: str | None) -> Update:
+    if stored is None:
+        return Update(meaning_of(new), None, new.first_at)
+    merged = ACTIVITY.decode(stored)
+    merged.absorb(new)
+    now, before = meaning_of(merged), meaning_of(ACTIVITY.decode(stored))
+    # A stream runs for months, and a heartbeat says nothing new about that past.
+    only_progressed = (
+        now.is_stream
+        and (now.state, now.job, now.outputs.keys()) == (RUNNING, before.job, before.outputs.keys())
+        and before.is_stream
+        and not before.checks
+    )
+    return Update(now, before, new.first_at if only_progressed else merged.first_at)
+
+
+def _run_row(meaning: Meaning) -> sql.Row:
+    activity = meaning.activity
+    failure = value_of(activity.details.failure)
+    parent = value_of(activity.details.parent)
+    return {
+        "id": activity.id,
+        "job_id": meaning.job,
+        "state": meaning.state,
+        "started_at": activity.started_at,
+        "ended_at": meaning.ended_at,
+        "happened_at": meaning.happened_at,
+        "parent_id": parent if parent != activity.id else None,
+        "execution": meaning.execution,
+        "error_summary": failure.summary if failure else "",
+        "is_step": meaning.is_step,
+        "is_stream": meaning.is_stream,
+        "has_outputs": bool(meaning.outputs),
+        "has_failing_check": meaning.has_failing_check,
+        "facts": sql.as_json(activity),
+    }
+
+
+def _access_rows(meaning: Meaning) -> list[sql.Row]:
+    inputs = [_access_row(meaning, *item, False) for item in meaning.activity.inputs.items()]
+    return inputs + [_access_row(meaning, *item, True) for item in meaning.outputs.items()]
+
+
+def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sql.Row:
+    statistics = value_of(usage.statistics)
+    loaded_at = meaning.loaded_at(usage) if is_output else None
+    return {
+        "activity_id": meaning.activity.id,
+        "name_id": key,
+        "is_output": is_output,
+        "job_id": meaning.job,
+        "happened_at": meaning.happened_at,
+        "first_at": meaning.activity.first_at,
+        "last_at": meaning.activity.last_at,
+        "schema_id": value_of(usage.schema),
+        "schema_at": usage.schema.at if usage.schema else None,
+        "schema_is_firm": is_output and meaning.state in (SUCCEEDED, RUNNING, None),
+        "sources": meaning.sources.get(key) if is_output else None,
+        "sources_are_firm": meaning.state == SUCCEEDED or meaning.is_stream,
+        "loaded_at": loaded_at,
+        "is_stream": meaning.is_stream,
+        "interval_start": meaning.interval_start if loaded_at else None,
+        "row_count": statistics.row_count if statistics else None,
+        "renews": True,
+        "is_drop": meaning.is_drop(usage) if is_output else None,
+    }

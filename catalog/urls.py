@@ -1,0 +1,45 @@
+from django.urls import path
+
+from accounts.access import allow
+from accounts.roles import ANY_ROLE, READERS
+from catalog.assets import api as assets_api
+from catalog.assets import views as assets
+from catalog.consumers import views as consumers
+from catalog.ingest import api as ingest_api
+from catalog.ingest import views as ingest
+from catalog.lineage.api import DatasetLineage
+from catalog.runs import views as runs
+from catalog.runs.api import RunDetail
+from catalog.search.views import catalog_page
+
+readable = allow(GET=READERS)
+
+urlpatterns = [
+    # First, since URLs are tried in order and this one is called the most.
+    path("api/v1/lineage", ingest_api.receive_event),
+    path("api/v1/lineage/batch", ingest_api.receive_batch),
+    path("api/v1/ingestion", allow(GET=ANY_ROLE)(ingest_api.Ingestion.as_view())),
+    path("api/v1/datasets", readable(assets_api.DatasetList.as_view())),
+    path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
+    path("api/v1/datasets/<int:dataset_id>/checks", readable(assets_api.DatasetChecks.as_view())),
+    path("api/v1/datasets/<int:dataset_id>/lineage", readable(DatasetLineage.as_view())),
+    path("api/v1/runs/<uuid:run_id>", readable(RunDetail.as_view())),
+    path("catalog/", catalog_page, name="catalog"),
+    path("datasets/<int:dataset_id>/edit/", assets.edit_dataset, name="dataset-edit"),
+    path("datasets/<int:dataset_id>/release/", assets.release_dataset, name="dataset-release"),
+    path("datasets/<int:dataset_id>/consumers/new/", consumers.register, name="consumer-new"),
+    path("consumers/", consumers.consumer_list, name="consumers"),
+    path("consumers/<int:registration_id>/", consumers.edit_registration, name="consumer-edit"),
+    path(
+        "consumers/<int:registration_id>/retire/",
+        consumers.retire_registration,
+        name="consumer-retire",
+    ),
+    path("runs/", runs.run_list, name="runs"),
+    path("jobs/", runs.job_list, name="jobs"),
+    path("connect/", ingest.connect_page, name="connect"),
+    path("ingestion/", ingest.ingestion_page, name="ingestion"),
+    path("ingestion/retry/", ingest.retry, name="retry-all"),
+    path("events/<int:event_id>/", ingest.raw_event, name="event"),
+    path("events/<int:event_id>/retry/", ingest.retry, name="retry"),
+]

@@ -1,0 +1,1 @@
+"""Headwater's client: the command line and what it shares with the server."""

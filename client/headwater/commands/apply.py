@@ -1,0 +1,47 @@
+import os
+import re
+from pathlib import Path
+
+import click
+
+from headwater.connection import Connection
+from headwater.errors import CannotDo
+from headwater.files import find_files
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+def apply(paths: tuple[Path, ...], dry_run: bool) -> None:
+    """Apply YAML definitions: all of them or, after any error, none.
+
+    Folders are searched for .yml and .yaml files. ${NAME} is filled in from the environment.
+    """
+    files = [
+        {"path": str(path), "text": _read(path)} for path in find_files(paths, (".yml", ".yaml"))
+    ]
+    names = {name for file in files for name in VARIABLE.findall(file["text"])}
+    # Values go beside the text, not into it, where a quote or a line break would change the YAML.
+    variables = {name: os.environ[name] for name in names if name in os.environ}
+
+    server = Connection.from_environment()
+    answer = server.call(
+        "POST", "/definitions", json={"files": files, "variables": variables, "dry_run": dry_run}
+    )
+    for line in answer["results"]:
+        click.echo(line)
+    if dry_run:
+        click.echo("Dry run: nothing was changed.")
+    else:
+        server.wait_until_applied()
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise CannotDo(f"{path} is not UTF-8 text (byte {error.start}); save it as such.") from None
+    except OSError as error:
+        raise CannotDo(f"Cannot read {path}: {error.strerror}.") from error

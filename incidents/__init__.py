@@ -1,0 +1,1 @@
+"""Judges what the catalog records, and acts on it."""

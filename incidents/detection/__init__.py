@@ -1,0 +1,1 @@
+"""The rules of judging, as pure functions. Knows no Django."""

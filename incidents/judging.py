@@ -1,0 +1,112 @@
+"""Step 3: judge what changed and the deadlines that passed; then group, and tell."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from catalog import sql
+from catalog.assets.merging import repoint
+from catalog.models import Asset, Change, Pulse, Status
+from incidents.alerts.telling import tell
+from incidents.grouping.incidents import group
+from incidents.models import Finding, FindingKind, StatusPeriod
+from incidents.monitors import checks, freshness, runs
+from incidents.monitors.findings import reconcile
+from incidents.status.datasets import write_statuses
+
+BATCH_CHANGES = 20_000
+
+# A deadline is judged only once the events received before it are applied.
+HORIZON = """
+    SELECT greatest(
+        least(%(now)s, (SELECT min(received_at) FROM catalog_queuedevent WHERE reason = '')),
+        (SELECT least(judged_until, %(now)s) FROM catalog_pulse)
+    )
+"""
+CLAIM = """
+    DELETE FROM catalog_change
+    WHERE id = ANY(ARRAY(SELECT id FROM catalog_change ORDER BY id LIMIT %(limit)s))
+    RETURNING asset_id, job_id, since, is_replay
+"""
+OLDEST_UNJUDGED = """
+    SELECT least(
+        %(horizon)s,
+        (SELECT min(received_at) FROM catalog_change),
+        (SELECT min(valid_until) FROM catalog_status)
+    )
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    is_full: bool
+    messages: int
+
+
+@transaction.atomic
+def judge(now: datetime) -> Round:
+    sql.take_lock(sql.Lock.JUDGING)
+    [(horizon,)] = sql.query(HORIZON, now=now)
+    changes = sql.query(CLAIM, limit=BATCH_CHANGES)
+    due = Status.objects.filter(valid_until__lte=horizon).values_list("asset_id", flat=True)
+    deadlines = [(asset_id, None, horizon, False) for asset_id in due[:BATCH_CHANGES]]
+
+    # Live changes first, so that a replay of the same subject cannot silence their faults.
+    _judge([change for change in changes if not change[3]] + deadlines, horizon, tell_from=now)
+    _judge([change for change in changes if change[3]], horizon, tell_from=None)
+
+    [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
+    sql.upsert(Pulse, [{"id": 1, "beat_at": now, "judged_until": judged_until}])
+    return Round(BATCH_CHANGES in (len(changes), len(deadlines)), tell(judged_until, now))
+
+
+def judge_until_done() -> None:
+    while judge(timezone.now()).is_full:
+        pass
+
+
+def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) -> None:
+    if not changes:
+        return
+    survivors = _follow_merges({asset_id for asset_id, *_ in changes if asset_id})
+    assets: dict[int, datetime] = {}
+    jobs: dict[str, datetime] = {}
+    for asset_id, job_id, since, _ in sorted(changes, key=lambda change: change[2]):
+        if job_id:
+            jobs.setdefault(job_id, since)
+        else:
+            assets.setdefault(survivors.get(asset_id, asset_id), since)
+
+    differences = [
+        reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon),
+        reconcile(FindingKind.CHECK_FAILED, checks.monitor, assets, horizon),
+        reconcile(FindingKind.LATE, freshness.monitor, assets, horizon),
+    ]
+    changed = [finding for each in differences for finding in each.changed]
+    withdrawn = [finding for each in differences for finding in each.withdrawn]
+    group(changed, withdrawn, tell_from)
+    concerned = {finding.dataset_id for finding in (*changed, *withdrawn) if finding.dataset_id}
+    write_statuses(concerned | assets.keys(), horizon)
+
+
+def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
+    """Move what this layer holds of merged datasets. Returns where each one went."""
+    merged = Asset.objects.filter(id__in=asset_ids).exclude(merged_into=None)
+    survivors: dict[int, int] = dict(merged.values_list("id", "merged_into_id"))
+    if survivors:
+        # Two findings of one job may now be about one dataset, so the jobs are judged again.
+        failures = Finding.objects.filter(dataset__in=survivors).exclude(job=None)
+        Change.objects.bulk_create(
+            Change(job_id=f.job_id, since=f.started_at, received_at=timezone.now())
+            for f in failures
+        )
+        repoint(survivors, "incidents_finding", "dataset_id")
+        repoint(survivors, "incidents_incident", "root_dataset_id")
+        Status.objects.filter(asset__in=survivors).delete()
+        StatusPeriod.objects.filter(asset__in=survivors, ended_at=None).update(
+            ended_at=timezone.now()
+        )
+    return survivors

@@ -1,0 +1,45 @@
+"""Finds the gaps between loads that broke a dataset's declared rule."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+
+from catalog.models import Curation
+from catalog.runs.loads import load_times
+from catalog.wording import duration_in_words
+from incidents.detection.freshness import Freshness, late_spans
+from incidents.detection.spans import Span
+from incidents.monitors.findings import Dismissals, Series
+
+
+def rules_of(asset_ids: Collection[int]) -> dict[int, Freshness]:
+    curated = Curation.objects.filter(asset_id__in=asset_ids)
+    rules = curated.exclude(warn_after=None, error_after=None)
+    return {
+        asset_id: Freshness(warn_after, error_after)
+        for asset_id, warn_after, error_after in rules.values_list(
+            "asset_id", "warn_after", "error_after"
+        )
+    }
+
+
+def monitor(since: dict[int, datetime], _: Dismissals, now: datetime) -> dict[Series, list[Span]]:
+    rules = rules_of(since)
+    loads = load_times({asset_id: since[asset_id] for asset_id in rules}) if rules else {}
+    return {
+        Series(asset_id): [
+            _in_words(span, rules[asset_id]) for span in late_spans(times, rules[asset_id], now)
+        ]
+        for asset_id, times in loads.items()
+    }
+
+
+def broken_rule(rule: Freshness, severity: str | None) -> str:
+    return f"No load within {duration_in_words(rule.allowances[-1 if severity == 'red' else 0])}."
+
+
+def _in_words(span: Span, rule: Freshness) -> Span:
+    severity = span.latest.severity
+    summary = "late" if severity == "red" else "delayed"
+    latest = replace(span.latest, summary=summary, detail=broken_rule(rule, severity))
+    return replace(span, latest=latest)

@@ -1,0 +1,1 @@
+"""Assembles Headwater: settings, URLs, Celery, and what spans the layers."""

@@ -1,0 +1,75 @@
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from accounts.access import Request, allow
+from accounts.models import Team
+from accounts.roles import READERS
+from catalog.assets.curating import curation_of
+from catalog.assets.lookup import get_dataset
+from catalog.assets.refreshing import details_of
+from catalog.checks.results import latest_results
+from catalog.lineage.impact import reach
+from catalog.models import Access, DatasetName, Edge, Run
+from catalog.paging import paginate
+from catalog.parsing.facts import value_of
+from incidents.models import Incident, IncidentState
+
+TABS = ("columns", "lineage", "checks", "runs", "consumers")
+ROWS_SHOWN = 50
+COLUMNS_SHOWN = 500
+
+
+@allow(GET=READERS)
+def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
+    actor = request.actor
+    dataset = get_dataset(actor, dataset_id)
+    if dataset.id != dataset_id:
+        return redirect(dataset)
+    tab = asked if (asked := request.GET.get("tab")) in TABS else TABS[0]
+    names = list(dataset.names.order_by("namespace", "name"))
+    details = details_of([name.details for name in names])
+    incidents = Incident.objects.visible_to(actor).filter(state=IncidentState.OPEN)
+    context: dict[str, Any] = {
+        "dataset": dataset,
+        "tab": tab,
+        "tabs": TABS,
+        "other_names": [
+            n for n in names if (n.namespace, n.name) != (dataset.namespace, dataset.name)
+        ],
+        "format": value_of(details.format),
+        "totals": value_of(details.totals),
+        "last_load": Access.objects.filter(name__in=names, loaded_at=dataset.last_loaded_at).first()
+        if dataset.last_loaded_at
+        else None,
+        "curation": curation_of(dataset),
+        "team": Team.objects.filter(name__iexact=dataset.owner).first(),
+        "upstream": reach([dataset.id], "upstream", actor),
+        "downstream": reach([dataset.id], "downstream", actor),
+        "incidents": incidents.filter(
+            findings__dataset=dataset, findings__ended_at=None
+        ).distinct(),
+    }
+    if tab == "columns":
+        tags = value_of(details.column_tags) or {}
+        columns = [(column, tags.get(column.name, ())) for column in dataset.columns]
+        context["page"] = paginate(request, columns, size=COLUMNS_SHOWN)
+    elif tab == "lineage":
+        edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")
+        context["edges"] = edges.order_by("-is_current", "-last_seen_at")[:ROWS_SHOWN]
+    elif tab == "checks":
+        context["checks"] = latest_results([dataset.id])[dataset.id]
+    elif tab == "runs":
+        context["accesses"] = _recent_accesses(request, names)
+    else:
+        context["registrations"] = dataset.registrations.select_related("consumer").order_by("id")
+    return render(request, "metadata_app/console/dataset.html", context)
+
+
+def _recent_accesses(request: Request, names: list[DatasetName]) -> list[tuple[Access, Run]]:
+    # One index scan a name: asked together, PostgreSQL would sort the whole history.
+    recent = [a for name in names for a in name.accesses.order_by("-happened_at")[:ROWS_SHOWN]]
+    recent.sort(key=lambda access: access.happened_at, reverse=True)
+    runs = Run.objects.visible_to(request.actor).for_list().in_bulk([a.activity_id for a in recent])
+    return [(a, runs[a.activity_id]) for a in recent[:ROWS_SHOWN] if a.activity_id in runs]

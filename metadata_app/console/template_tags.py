@@ -1,0 +1,148 @@
+"""Template tags, available in every template."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html
+
+from catalog.models import Pulse
+from catalog.wording import counted, duration_in_words
+from incidents.models import Incident, IncidentState
+
+register = template.Library()
+register.filter("counted", counted)
+
+MISSING = "\N{EN DASH}"
+# For each thing that has a status: each value's glyph, which sets its colour, and its word.
+STATUS_WORDS = {
+    "timeliness": {
+        "green": "On time",
+        "yellow": "Delayed",
+        "red": "Late",
+        "unmonitored": "No rule",
+    },
+    "quality": {
+        "green": "Passing",
+        "yellow": "Warning",
+        "red": "Failing",
+        "unmonitored": "No checks",
+    },
+    "health": {
+        "green": "Healthy",
+        "yellow": "Warning",
+        "red": "Fault",
+        "unmonitored": "Not monitored",
+    },
+    "is_on_time": {"green": "On time", "yellow": "Delayed", "red": "Late"},
+    "is_trusted": {"green": "Yes", "yellow": "With care", "red": "No"},
+    "report": {"green": "Fine", "yellow": "Warning", "red": "Problem"},
+    "severity": {"yellow": "Warning", "red": "Critical", "resolved": "Resolved"},
+    "result": {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Could not run"},
+    "run": {},
+}
+# The sidebar entry for each first part of a path, where the two differ.
+SECTIONS = {"": "console", "datasets": "catalog", "connect": "ingestion", "settings": "people"}
+GLYPHS = {
+    **dict.fromkeys(("green", "succeeded", "pass", "resolved"), "green"),
+    **dict.fromkeys(("yellow", "warn"), "yellow"),
+    **dict.fromkeys(("red", "failed", "fail"), "red"),
+    **dict.fromkeys(("aborted", "unmonitored"), "none"),
+    "running": "running",
+}
+
+
+@register.simple_tag
+def status(subject: str, value: str, reason: str = "", word: str = "") -> str:
+    """The only place that draws a status: always a glyph, a word and a colour."""
+    default = "Not checked" if value == "unmonitored" else value.capitalize()
+    return format_html(
+        '<span class="status" data-health="{0}" title="{2}">'
+        '<svg class="glyph" aria-hidden="true"><use href="#glyph-{0}"/></svg>'
+        "<span>{1}</span></span>",
+        GLYPHS.get(value, "unknown"),
+        word or STATUS_WORDS[subject].get(value, default),
+        reason,
+    )
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.filter
+def when(moment: datetime | None, style: str = "") -> str:
+    """`4 min ago` within a day, then the date. A script moves dates to the viewer's zone."""
+    if not moment:
+        return MISSING
+    now = timezone.now()
+    age = now - moment
+    if style != "exact" and timedelta(minutes=-5) < age < timedelta(days=1):
+        style = "relative"
+        words = (
+            f"{duration_in_words(age, units=1)} ago" if age.total_seconds() >= 10 else "just now"
+        )
+    else:
+        year = "" if moment.year == now.year else f" {moment.year}"
+        style, words = "date", f"{moment.day} {moment:%b}{year}, {moment:%H:%M} UTC"
+    title = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    html = '<time datetime="{}" title="{}" data-style="{}">{}</time>'
+    return format_html(html, moment.isoformat(), title, style, words)
+
+
+@register.filter
+def duration(span: timedelta | None) -> str:
+    if not isinstance(span, timedelta):
+        return MISSING
+    return duration_in_words(span) if span.total_seconds() >= 1 else "under 1 s"
+
+
+@register.filter
+def lasted(started_at: datetime, ended_at: datetime | None) -> str:
+    return duration((ended_at or timezone.now()) - started_at)
+
+
+@register.filter
+def number(value: int | None) -> str:
+    return f"{value:,}" if isinstance(value, int) else MISSING
+
+
+@register.filter
+def name(text: str, limit: int = 64) -> str:
+    """In monospace, shortened in the middle, with the whole on hover."""
+    if len(text) <= limit:
+        return format_html('<span class="name">{}</span>', text)
+    short = f"{text[: limit // 3]}\N{HORIZONTAL ELLIPSIS}{text[-(limit - limit // 3 - 1) :]}"
+    return format_html('<span class="name" title="{}">{}</span>', text, short)
+
+
+@register.filter
+def web_link(url: str, text: str = "") -> str:
+    """A link only for http and https; any other address from an event stays text."""
+    if url.lower().startswith(("http://", "https://")):
+        return format_html('<a href="{}" rel="noreferrer">{}</a>', url, text or url)
+    return format_html("{}", url)
+
+
+@register.simple_tag(takes_context=True)
+def shell(context: Any) -> dict[str, object]:
+    """What every page's frame shows."""
+    request = context["request"]
+    incidents = Incident.objects.visible_to(request.actor).filter(state=IncidentState.OPEN)
+    area = request.path.split("/")[1]
+    can_sign_in = request.user.is_anonymous or request.user.has_usable_password()
+    return {
+        "section": SECTIONS.get(area, area),
+        "needs_password": not can_sign_in and request.resolver_match.url_name != "password",
+        "open_incidents": incidents.count(),
+        "is_live": Pulse.recent(timezone.now()).exists(),
+        "is_demo": settings.HOME.is_demo,
+    }
+
+
+@register.simple_tag(takes_context=True)
+def base_url(context: Any) -> str:
+    return str(settings.PUBLIC_URL or context["request"].build_absolute_uri("/").rstrip("/"))

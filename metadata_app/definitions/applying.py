@@ -1,0 +1,60 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from accounts.actors import Actor
+from catalog import sql
+from metadata_app.definitions.documents import Problem, Value, advice, read_documents
+from metadata_app.definitions.kinds import KINDS, Context
+
+
+@dataclass
+class Applied:
+    results: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def apply_definitions(
+    files: Mapping[str, str], variables: Mapping[str, str], actor: Actor, dry_run: bool
+) -> Applied:
+    """Apply every document, or none. A dry run does the same work and rolls it back."""
+    sql.take_lock(sql.Lock.CATALOG)
+    applied, context = Applied(), Context(actor)
+    documents = _read(files, variables, applied)
+    for kind, apply in KINDS.items():
+        for document in documents[kind]:
+            try:
+                name, has_changed = apply(document, context)
+            except Problem as problem:
+                applied.problems.append(str(problem))
+                continue
+            outcome = ("would change" if dry_run else "applied") if has_changed else "unchanged"
+            applied.results.append(f"{kind} {name}: {outcome}")
+    if not (applied.results or applied.problems):
+        applied.problems.append(f"{', '.join(files)}: There is no definition in it.")
+    transaction.set_rollback(dry_run or bool(applied.problems))
+    return applied
+
+
+def _read(
+    files: Mapping[str, str], variables: Mapping[str, str], applied: Applied
+) -> dict[str, list[Value]]:
+    documents: dict[str, list[Value]] = {kind: [] for kind in KINDS}
+    for path, text in files.items():
+        try:
+            for document in read_documents(path, text, variables):
+                if entries := document.entries():
+                    documents[_kind_of(entries)].append(document)
+        except Problem as problem:
+            applied.problems.append(str(problem))
+    return documents
+
+
+def _kind_of(entries: dict[str, Value]) -> str:
+    """The first key names a document; editors that sort keys move it, so any key may."""
+    if kind := next((key for key in entries if key in KINDS), None):
+        return kind
+    key, first = next(iter(entries.items()))
+    raise first.problem(f"Unknown kind of document. {advice(key, tuple(KINDS))}")

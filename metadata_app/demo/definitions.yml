@@ -1,0 +1,38 @@
+# What the shop's data team promises. A namespace lets a rule stand before the dataset's first load.
+- dataset: shop.raw.page_views_raw
+  namespace: &warehouse postgres://warehouse.shop.example:5432
+  freshness: {warn_after: 30m, error_after: 1h}
+- dataset: shop.raw.orders_raw
+  namespace: *warehouse
+  freshness: &hourly {warn_after: 2h, error_after: 4h}
+- {dataset: shop.raw.payments_raw, namespace: *warehouse, freshness: *hourly}
+- {dataset: shop.staging.stg_payments, namespace: *warehouse, freshness: *hourly}
+- {dataset: shop.marts.orders, namespace: *warehouse, freshness: *hourly}
+- {dataset: shop.marts.fct_revenue, namespace: *warehouse, freshness: *hourly}
+- dataset: shop.raw.stock_raw
+  namespace: *warehouse
+  freshness: &daily {warn_after: 26h, error_after: 36h}
+- {dataset: shop.raw.ad_spend_raw, namespace: *warehouse, freshness: *daily}
+- {dataset: shop.marts.fct_inventory, namespace: *warehouse, freshness: *daily}
+- {dataset: shop.marts.fct_deliveries, namespace: *warehouse, freshness: *daily}
+- {dataset: shop.marts.fct_product_sales, namespace: *warehouse, freshness: *daily}
+- {dataset: shop.marts.fct_campaigns, namespace: *warehouse, freshness: *daily}
+- {dataset: shop.marts.customer_value, namespace: *warehouse, freshness: *daily}
+
+- {report: Today's Revenue Report, datasets: [fct_revenue], target: 99%}
+- {report: Best Sellers, datasets: [fct_product_sales], target: 98%}
+- {report: Stock Levels, datasets: [fct_inventory], target: 98%}
+- {report: Delivery Times, datasets: [fct_deliveries]}
+- {report: Campaign Performance, datasets: [fct_campaigns]}
+- {report: Customer Value, datasets: [customer_value]}
+
+- consumer: Finance close
+  reads: fct_revenue
+  fields: [order_id, amount_cents, currency]
+  contact: finance@shop.example
+  use_case: Books revenue at the end of each month.
+- consumer: Replenishment service
+  reads: fct_inventory
+  fields: [product_id, days_of_cover]
+  contact: "#supply-oncall"
+  use_case: Orders stock before it runs out.

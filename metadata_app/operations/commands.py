@@ -1,0 +1,106 @@
+"""The server's commands, added to `headwater` through entry points.
+
+Each imports what it needs when it runs: Django's models cannot be imported before it is set up.
+"""
+
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from headwater.home import SERVER_FILE, Home
+
+
+@click.command()
+@click.option("--demo", is_flag=True, help="Run an example shop, in a data folder of its own.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+def up(demo: bool, host: str, port: int) -> None:
+    """Start Headwater and its database. Ctrl-C stops it."""
+    from metadata_app.demo import feeding
+    from metadata_app.operations.supervisor import Part, Supervisor
+
+    home = Home.configured()
+    home.create()
+    if demo:
+        home = home.demo
+        feeding.begin(home)
+    for each_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each_signal, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Respects nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+    supervisor = Supervisor(home, host, port)
+    with suppress(KeyboardInterrupt), supervisor.running() as link:
+        if demo:
+            click.echo("Sending the demo shop's history...", err=True)
+            feeding.catch_up(home).wait_until_applied()
+            feeder = Part("demo shop", [feeding.__name__])
+            supervisor.parts.append(feeder)
+            feeder.start()
+        lines = [f"Headwater is ready at {_base_url(home)}", f"Its data is in {home.path}"]
+        if link:
+            lines.append(f"Sign in, once and within 15 minutes: {_base_url(home)}{link}")
+        click.echo("\n".join(lines))
+        while True:
+            time.sleep(0.25)
+            supervisor.restart_the_dead()
+
+
+@click.command("login-link")
+def login_link() -> None:
+    """Print a link that signs an admin in, once and within 15 minutes."""
+    from metadata_app.operations.manage import django_ready
+
+    with django_ready() as home:
+        from accounts.links import create_admin_link
+
+        click.echo(_base_url(home) + create_admin_link())
+
+
+@click.command()
+@click.argument("name")
+@click.option("--role", required=True, type=click.Choice(["ingest", "viewer", "editor", "admin"]))
+def token(name: str, role: str) -> None:
+    """Print a new API token. It can be revoked under Settings."""
+    from metadata_app.operations.manage import django_ready
+
+    if not 0 < len(name.strip()) <= 100:
+        raise click.BadParameter("give 1 to 100 characters.", param_hint="NAME")
+    with django_ready():
+        from accounts.actors import OPERATOR
+        from accounts.tokens import create_token
+
+        click.echo(create_token(name.strip(), role, OPERATOR))
+
+
+@click.command()
+def replay() -> None:
+    """Apply the whole event log again, in place. Ids stay, and nobody is alerted."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from metadata_app.operations.manage import django_ready
+
+    console = Console(stderr=True)
+    with django_ready(), Progress(console=console, disable=not console.is_terminal) as progress:
+        from catalog.ingest.applying import replay_log
+        from catalog.models import Event
+        from incidents.judging import judge_until_done
+
+        bar = progress.add_task("Replaying", total=Event.objects.count())
+        applied = set_aside = 0
+        for batch in replay_log():
+            applied, set_aside = applied + batch.applied, set_aside + batch.set_aside
+            progress.update(bar, completed=applied + set_aside)
+        judge_until_done()
+    click.echo(f"Replayed {applied:,} events; {set_aside:,} set aside.")
+    sys.exit(2 if set_aside else 0)
+
+
+def _base_url(home: Home) -> str:
+    public_url = os.environ.get("HEADWATER_PUBLIC_URL", "").rstrip("/")
+    return public_url or home.read(SERVER_FILE).get("url", "http://127.0.0.1:8000")

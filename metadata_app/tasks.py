@@ -1,0 +1,62 @@
+import threading
+import time
+
+from celery.signals import worker_ready
+from django.core.management import call_command
+from django.utils import timezone
+
+from accounts.models import SignInLink
+from catalog.ingest.applying import apply_pending
+from catalog.ingest.waking import PROCESS_EVENTS
+from incidents.judging import judge
+from metadata_app.celery import app
+from outbox.delivery import deliver_due
+
+JUDGE_AT_LEAST_EVERY_SECONDS = 5
+
+# Two rounds overlap parsing with writing. More would only take threads from deliveries.
+_processing_slots = threading.Semaphore(2)
+_delivery_slots = threading.Semaphore(2)
+
+
+@app.task(name=PROCESS_EVENTS)
+def process_events() -> None:
+    """Apply what is pending and judge what changed, until neither is left."""
+    if not _processing_slots.acquire(blocking=False):
+        return
+    try:
+        while _process_a_round():
+            pass
+    finally:
+        _processing_slots.release()
+
+
+@worker_ready.connect
+def process_at_once(**_: object) -> None:
+    process_events.delay()
+
+
+def _process_a_round() -> bool:
+    judge_at = time.monotonic() + JUDGE_AT_LEAST_EVERY_SECONDS
+    while (batch := apply_pending()).is_full and time.monotonic() < judge_at:
+        pass
+    judged = judge(timezone.now())
+    if judged.messages:
+        deliver_messages.delay()
+    return batch.is_full or judged.is_full
+
+
+@app.task(name="headwater.deliver_messages")
+def deliver_messages() -> None:
+    if not _delivery_slots.acquire(blocking=False):
+        return
+    try:
+        deliver_due()
+    finally:
+        _delivery_slots.release()
+
+
+@app.task(name="headwater.remove_expired_sign_ins")
+def remove_expired_sign_ins() -> None:
+    SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
+    call_command("clearsessions")

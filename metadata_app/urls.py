@@ -1,0 +1,27 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView
+
+from accounts.access import allow
+from accounts.roles import EDITORS, READERS
+from metadata_app.console.dataset import dataset_page
+from metadata_app.console.overview import overview
+from metadata_app.console.run import job_page, run_page
+from metadata_app.definitions.api import Definitions
+from metadata_app.operations.health import healthz
+
+urlpatterns = [
+    path("", include("catalog.urls")),
+    path("", include("incidents.urls")),
+    path("", include("accounts.urls")),
+    path("", overview, name="console"),
+    path("datasets/<int:dataset_id>/", dataset_page, name="dataset"),
+    path("runs/<uuid:run_id>/", run_page, name="run"),
+    path("jobs/<uuid:job_key>/", job_page, name="job"),
+    path("api/v1/definitions", allow(POST=EDITORS)(Definitions.as_view())),
+    path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view())),
+    path("healthz", healthz, name="healthz"),
+]
+
+handler400 = "metadata_app.errors.bad_request"
+handler404 = "metadata_app.errors.not_found"
+handler500 = "metadata_app.errors.server_error"

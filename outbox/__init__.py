@@ -1,0 +1,1 @@
+"""Delivers messages, with retries. Knows no dataset."""

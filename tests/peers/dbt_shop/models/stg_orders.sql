@@ -1,0 +1,1 @@
+select order_id, amount_cents, currency from {{ ref('raw_orders') }}
