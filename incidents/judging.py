@@ -80,15 +80,14 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
         else:
             assets.setdefault(survivors.get(asset_id, asset_id), since)
 
-    differences = [
-        reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon),
-        reconcile(FindingKind.CHECK_FAILED, checks.monitor, assets, horizon),
-        reconcile(FindingKind.LATE, freshness.monitor, assets, horizon),
-    ]
-    changed = [finding for each in differences for finding in each.changed]
-    withdrawn = [finding for each in differences for finding in each.withdrawn]
-    group(changed, withdrawn, tell_from)
-    concerned = {finding.dataset_id for finding in (*changed, *withdrawn) if finding.dataset_id}
+    differences = (
+        reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon)
+        + reconcile(FindingKind.CHECK_FAILED, checks.monitor, assets, horizon)
+        + reconcile(FindingKind.LATE, freshness.monitor, assets, horizon)
+    )
+    group(differences, tell_from)
+    findings = (*differences.changed, *differences.withdrawn)
+    concerned = {finding.dataset_id for finding in findings if finding.dataset_id}
     write_statuses(concerned | assets.keys(), horizon)
 
 

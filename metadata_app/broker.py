@@ -4,7 +4,8 @@ The pgmq package rebuilds it from five unquoted fields, which drops `sslmode` an
 password with a space in it.
 """
 
-from kombu import Connection
+from typing import Any
+
 from kombu.transport import pgmq as kombu_pgmq
 from pgmq import PGMQueue
 from pgmq.base import PGMQConfig
@@ -32,7 +33,7 @@ class _Client(PGMQueue):
 
 
 class Transport(kombu_pgmq.Transport):
-    client: Connection
+    client: Any
 
     def _create_pgmq_client(self) -> PGMQueue:
         return _Client(conn_string=self.client.transport_options["conn_string"])

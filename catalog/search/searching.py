@@ -80,7 +80,8 @@ class Search:
             results = results.filter(**{lookup: list(values)})
         if not self.query:
             return results.order_by("leaf", "id")
-        is_exact = Case(When(Q(leaf=leaf_of(self.text)), 0), default=1)
+        leaf = leaf_of(self.text)
+        is_exact = Case(When(Q(leaf=leaf), 0), When(Q(leaf=f"{leaf}s"), 1), default=2)
         rank = SearchRank(F("searchentry__document"), self.query)
         return results.order_by(is_exact, rank.desc(), "leaf", "id")
 

@@ -1,7 +1,6 @@
 """Removes passwords and tokens from text and from decoded JSON."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 MASK = "***"
@@ -13,6 +12,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.|''){0,4096}+'|"(?:[^"\\]|\\.){0,4096}+"|\\"[^"]{0,4
 _VALUE = rf"""(?P<secret>{_QUOTED}|\{{[^\s{{}}"']{{1,256}}\}}|["']?[^\s&;"'(){{\[][^\s&;"']*)"""
 # `a.token = b.token` is a join, and `token = %s` a placeholder.
 _NOT_CODE = r"(?!(?<= )(?:[a-z_]\w*\.[a-z_]\w*(?![\w.-])|%s|\?))"
+_NOT_A_TABLES_KEY = r"(?<!PRIMARY)(?<!FOREIGN)(?<!UNIQUE)(?<!PARTITION)(?<!SORT)"
 _HOST = r"@(?=[\w\[/])"
 _SHAPES = {
     "akia": r"AKIA[0-9A-Z]{16}",
@@ -56,6 +56,8 @@ _RULES: list[tuple[tuple[str, ...], str]] = [
         _WORD_HINTS,
         rf"""(?i)(?:{_WORD})(?:\\?["']\]? *[:=] *| *=>? *{_NOT_CODE}(?!=)|: +){_VALUE}""",
     ),
+    (("password:",), rf"(?i)(?<![\w:/])password:(?!:){_VALUE}"),
+    (("_key=",), rf"[A-Z0-9]{_NOT_A_TABLES_KEY}_KEY={_VALUE}"),
     (("account.key.",), rf"account\.key\.[\w.-]{{1,256}}[\"']? *[=,:] *{_VALUE}"),
     (tuple(_SHAPES), rf"(?<![\w-])(?P<secret>{'|'.join(_SHAPES.values())})"),
 ]
@@ -65,7 +67,7 @@ _HINT_BYTES = [hint.encode() for hint in _HINTS]
 
 _SECRET_NAME = re.compile(
     rf"(?i:(?:{_WORD})s?)(?![a-z])"
-    r"|^[A-Z0-9_]+(?<!PRIMARY)(?<!FOREIGN)(?<!UNIQUE)(?<!PARTITION)(?<!SORT)_KEY$"
+    rf"|[A-Z0-9]{_NOT_A_TABLES_KEY}_KEY$"
 )
 _PASSWORD_NAME = re.compile(rf"(?i)(?:{_PASSWORD}|secret)$")
 # Under these keys the names are a table's columns or a DAG's tasks, not settings.
@@ -97,26 +99,22 @@ def redact(value: Any, hints: list[str] = _HINTS) -> Any:
             _mask_whole(item) if index in after_flag else redact(item, hints)
             for index, item in enumerate(value)
         ]
-    if isinstance(value, dict):
-        return _redact_object(value, hints, _is_secret_name)
-    return value
+    return _redact_object(value, hints) if isinstance(value, dict) else value
 
 
-def _redact_object(
-    value: dict[str, Any], hints: list[str], is_secret: Callable[[str], bool]
-) -> dict[str, Any]:
+def _redact_object(value: dict[str, Any], hints: list[str], by_user: bool = False) -> Any:
     redacted = {}
     for key, item in value.items():
         # Settings also come as a list of {"name": "DB_PASSWORD", "value": "..."}.
-        name = f"{value.get('key') or value.get('name')}" if key == "value" else key
-        if is_secret(name):
-            is_count = isinstance(item, int | float) and not _PASSWORD_NAME.search(name)
+        names = [f"{value.get('key')}", f"{value.get('name')}"] if key == "value" else [key]
+        if isinstance(item, dict) and (by_user or key in _KEYED_BY_USER_NAMES):
+            item = _redact_object(item, hints, by_user=not by_user)
+        elif any(map(_is_secret_name, names)):
+            is_count = isinstance(item, int | float) and not any(map(_PASSWORD_NAME.search, names))
             item = item if is_count else _mask_whole(item)
-        elif key in _KEYED_BY_USER_NAMES and isinstance(item, dict):
-            item = _redact_object(item, hints, lambda _: False)
         else:
             item = redact(item, hints)
-        redacted[redact_text(key, hints) if len(key) > 20 else key] = item
+        redacted[redact_text(key, hints)] = item
     return redacted
 
 

@@ -1,4 +1,4 @@
-"""Gives each new finding the one that explains it, if any does."""
+"""Gives each finding the one that explains it, if any does."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,26 +15,33 @@ from incidents.models import Finding, FindingKind
 ONE_PIPELINE_RUN = timedelta(hours=1)
 
 
-def assign_causes(new: list[Finding]) -> list[Finding]:
-    """Returns the new findings and those that they overlap, in order, each with its `cause_id`.
+def assign_causes(moved: list[Finding]) -> list[Finding]:
+    """Explain again these findings and all that they could explain. Returns those.
 
-    An earlier finding may get a new one as its cause, since effects are often seen first. A
+    Effects are often seen before their cause, and an event that comes late can move either. A
     finding has one cause at most, so unrelated faults stay apart where they meet downstream.
     """
-    overlapping = Q(ended_at=None) | Q(ended_at__gte=min(f.started_at for f in new))
-    others = Finding.objects.filter(overlapping).exclude(incident=None)
-    findings = sorted([*others, *new], key=seniority)
+    datasets = {finding.dataset_id for finding in moved if finding.dataset_id}
+    effects = _during(moved, datasets | walk(datasets, "downstream").hops.keys())
+    datasets = {finding.dataset_id for finding in effects if finding.dataset_id}
+    upstream = walk(datasets, "upstream")
+    suspects = Suspects(_during(effects, datasets | upstream.hops.keys()), upstream)
 
-    datasets = {finding.dataset_id for finding in new}
-    datasets |= walk(filter(None, datasets), "downstream").hops.keys()
-    unexplained = [f for f in findings if not f.cause_id and f.dataset_id in datasets]
-    suspects = Suspects(
-        findings, walk({f.dataset_id for f in unexplained if f.dataset_id}, "upstream")
-    )
-    for finding in unexplained:
+    before = {finding.id: finding.cause_id for finding in effects}
+    for finding in effects:
+        finding.cause_id = None
+    for finding in effects:
         finding.cause_id = suspects.cause_of(finding)
-    Finding.objects.bulk_update([f for f in unexplained if f.cause_id], ["cause"], batch_size=500)
-    return findings
+    changed = [finding for finding in effects if finding.cause_id != before[finding.id]]
+    Finding.objects.bulk_update(changed, ["cause"], batch_size=500)
+    return effects
+
+
+def _during(findings: list[Finding], dataset_ids: set[int]) -> list[Finding]:
+    """These findings, and those of the datasets that had not ended when the first of them began."""
+    not_over = Q(ended_at=None) | Q(ended_at__gte=min(finding.began_at for finding in findings))
+    others = Finding.objects.filter(not_over, dataset__in=dataset_ids).exclude(incident=None)
+    return sorted({f.id: f for f in (*others, *findings)}.values(), key=seniority)
 
 
 def seniority(finding: Finding) -> tuple[datetime, bool, int]:
@@ -75,10 +82,10 @@ class Suspects:
         return cause is finding
 
 
-def _overlap(one: Finding, other: Finding) -> bool:
-    return all(
-        a.ended_at is None or a.ended_at >= b.started_at for a, b in ((one, other), (other, one))
-    )
+def _overlap(cause: Finding, effect: Finding) -> bool:
+    """Lateness begins at the last load, so a fault mended since then can still be its cause."""
+    stood = cause.ended_at is None or cause.ended_at > effect.began_at
+    return stood and (effect.ended_at is None or cause.started_at <= effect.ended_at)
 
 
 def _are_one_fault(one: Finding, other: Finding) -> bool:

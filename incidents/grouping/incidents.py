@@ -1,23 +1,28 @@
 """Step 4: findings that share a cause become one incident."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
+
+from django.db.models import Q
 
 from catalog.models import Asset
 from catalog.models.status import worst
 from catalog.parsing.names import PRODUCTION
 from incidents.grouping.causes import assign_causes, seniority
 from incidents.models import Finding, FindingKind, Incident, IncidentState
+from incidents.monitors.findings import Differences
 
 SUMMED_UP = ("state", "title", "severity", "root_dataset", "opened_at", "resolved_at", "changed_at")
 
 
-def group(changed: list[Finding], withdrawn: list[Finding], now: datetime | None) -> None:
+def group(differences: Differences, now: datetime | None) -> None:
     """`now` is when alerts should count the change from; None tells nobody."""
-    touched = {finding.incident_id for finding in (*changed, *withdrawn) if finding.incident_id}
-    if new := _worth_an_incident([finding for finding in changed if not finding.incident_id]):
-        touched |= _place(assign_causes(new))
+    touched = _incidents_of([*differences.changed, *differences.withdrawn])
+    shaken = _incidents_of([*differences.moved, *differences.withdrawn])
+    new = _worth_an_incident([f for f in differences.changed if not f.incident_id])
+    if moved := [*new, *Finding.objects.filter(incident__in=shaken)]:
+        touched |= _place(assign_causes(moved))
     if touched:
         _sum_up(touched, now)
 
@@ -38,53 +43,57 @@ def _worth_an_incident(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.dataset_id in subjects]
 
 
-def _place(findings: list[Finding]) -> set[int]:
-    """Put each tree of causes into the oldest incident that any of its findings is in."""
-    by_id = {finding.id: finding for finding in findings}
-    trees = defaultdict(list)
-    for finding in findings:
-        root = finding
-        while root.cause_id in by_id:
-            root = by_id[root.cause_id]
-        trees[root.id].append(finding)
+def _incidents_of(findings: Iterable[Finding]) -> set[int]:
+    return {finding.incident_id for finding in findings if finding.incident_id}
 
-    touched, unplaced = set(), []
-    merged_into: dict[int, int] = {}
-    for tree in trees.values():
-        incident_ids = {_survivor(f.incident_id, merged_into) for f in tree if f.incident_id}
-        if not incident_ids:
-            unplaced.append(tree)
-        elif len(incident_ids) > 1 or not all(finding.incident_id for finding in tree):
-            oldest, *others = sorted(incident_ids)
-            _merge(others, oldest)
-            merged_into |= dict.fromkeys(others, oldest)
-            Finding.objects.filter(id__in=[f.id for f in tree]).update(incident_id=oldest)
-            touched.add(oldest)
 
-    opened = Incident.objects.bulk_create(Incident(opened_at=t[0].started_at) for t in unplaced)
-    for incident, tree in zip(opened, unplaced, strict=True):
+def _place(explained: list[Finding]) -> set[int]:
+    """Give each tree of causes one incident: the oldest that it is in and no older tree has."""
+    causes = Finding.objects.filter(id__any={f.cause_id for f in explained if f.cause_id})
+    related = Finding.objects.filter(incident__in=_incidents_of([*explained, *causes]))
+    trees = _trees({finding.id: finding for finding in (*related, *explained)})
+
+    homes: dict[int, list[Finding]] = {}
+    homeless = []
+    for tree in trees:
+        if free := _incidents_of(tree) - homes.keys():
+            homes[min(free)] = tree
+        else:
+            homeless.append(tree)
+    opened = Incident.objects.bulk_create(Incident(opened_at=t[0].started_at) for t in homeless)
+    homes |= {incident.id: tree for incident, tree in zip(opened, homeless, strict=True)}
+
+    touched, moving, emptied = set(), [], {}
+    for incident_id, tree in homes.items():
         for finding in tree:
-            finding.incident_id = incident.id
-    Finding.objects.bulk_update([f for t in unplaced for f in t], ["incident"], batch_size=500)
-    return touched | {incident.id for incident in opened}
+            if finding.incident_id != incident_id:
+                touched |= {incident_id} | _incidents_of([finding])
+                if finding.incident_id and finding.incident_id not in homes:
+                    emptied[finding.incident_id] = incident_id
+                finding.incident_id = incident_id
+                moving.append(finding)
+    Finding.objects.bulk_update(moving, ["incident"], batch_size=500)
+    for incident in Incident.objects.filter(id__in=emptied):
+        _merge(incident, emptied[incident.id])
+    return touched
 
 
-def _survivor(incident_id: int, merged_into: dict[int, int]) -> int:
-    while incident_id in merged_into:
-        incident_id = merged_into[incident_id]
-    return incident_id
+def _trees(findings: dict[int, Finding]) -> list[list[Finding]]:
+    trees = defaultdict(list)
+    for finding in sorted(findings.values(), key=seniority):
+        chain = [finding.id]
+        while (cause_id := findings[chain[-1]].cause_id) in findings and cause_id not in chain:
+            chain.append(cause_id)
+        trees[chain[-1]].append(finding)
+    return list(trees.values())
 
 
-def _merge(incident_ids: list[int], survivor_id: int) -> None:
-    if not incident_ids:
-        return
-    merged = Incident.objects.filter(id__in=incident_ids)
+def _merge(incident: Incident, survivor_id: int) -> None:
     # Whoever was told of a part has been told of the whole.
-    if told := merged.exclude(alerted_at=None).first():
-        Incident.objects.filter(id=survivor_id, alerted_at=None).update(alerted_at=told.alerted_at)
-    merged.update(state=IncidentState.MERGED, merged_into_id=survivor_id, changed_at=None)
-    Incident.objects.filter(merged_into__in=incident_ids).update(merged_into_id=survivor_id)
-    Finding.objects.filter(incident__in=incident_ids).update(incident_id=survivor_id)
+    Incident.objects.filter(id=survivor_id, alerted_at=None).update(alerted_at=incident.alerted_at)
+    Incident.objects.filter(Q(id=incident.id) | Q(merged_into=incident)).update(
+        state=IncidentState.MERGED, merged_into_id=survivor_id, changed_at=None
+    )
 
 
 def _sum_up(incident_ids: Collection[int], now: datetime | None) -> None:

@@ -35,7 +35,13 @@ Monitor = Callable[[dict[Any, datetime], Dismissals, datetime], Mapping[Series, 
 @dataclass
 class Differences:
     changed: list[Finding] = field(default_factory=list)
+    moved: list[Finding] = field(default_factory=list)  # The changed ones whose times changed.
     withdrawn: list[Finding] = field(default_factory=list)
+
+    def __add__(self, other: "Differences") -> "Differences":
+        return Differences(
+            self.changed + other.changed, self.moved + other.moved, self.withdrawn + other.withdrawn
+        )
 
 
 def reconcile(
@@ -89,8 +95,8 @@ def _match(
     for span in spans:
         latest = span.latest
         run_id = UUID(latest.run_id) if latest.run_id else None
-        values = (span.began_at, span.started_at, span.ended_at)
-        judged = (*values, latest.severity, latest.summary, latest.detail, run_id)
+        times = (span.began_at, span.started_at, span.ended_at)
+        judged = (*times, latest.severity, latest.summary, latest.detail, run_id)
         overlapping = (
             finding
             for finding in unmatched
@@ -102,6 +108,8 @@ def _match(
             is_same = judged == tuple(getattr(finding, name) for name in _JUDGED_FIELDS)
             if is_same and finding.incident_id:
                 continue
+            if times != (finding.began_at, finding.started_at, finding.ended_at):
+                differences.moved.append(finding)
         else:
             finding = Finding(kind=kind, **series._asdict())
         for name, value in zip(_JUDGED_FIELDS, judged, strict=True):

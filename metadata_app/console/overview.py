@@ -44,6 +44,10 @@ def overview(request: Request) -> HttpResponse:
         Q(is_echo=False) | Q(has_failing_check=True), happened_at__gte=now - RECENT
     )
     others = recent.exclude(id__in=still_failing)
+    latest = others.exclude(job__in=[run.job_id for run in unmended]).order_by(
+        "job", "-happened_at"
+    )
+    mended = others.filter(id__in=latest.distinct("job").values("id"))
 
     at_fault = (Health.RED, Health.YELLOW)
     datasets = Asset.objects.visible_to(actor).filter(environment=PRODUCTION, is_temporary=False)
@@ -51,7 +55,7 @@ def overview(request: Request) -> HttpResponse:
     context = {
         "incidents": sorted(shown, key=lambda row: (row[0].severity, -row[1])),
         "incident_count": incidents.count(),
-        "runs": [*unmended, *others[: ROWS_SHOWN - len(unmended)]],
+        "runs": [*unmended, *mended[: ROWS_SHOWN - len(unmended)]],
         "run_count": len(still_failing) + others.count(),
         "datasets": troubled.select_related("status").order_by("status__health", "leaf")[
             :ROWS_SHOWN

@@ -10,7 +10,6 @@ from difflib import get_close_matches
 
 import yaml
 
-MAX_NESTING = 20
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 # YAML would read the braces of `[${A}]` as a mapping, so they are swapped while it parses.
 OPEN, CLOSE = "\ue000", "\ue001"
@@ -91,7 +90,6 @@ def read_documents(path: str, text: str, variables: Mapping[str, str]) -> Iterat
     """A file's documents; one that is a list gives each of its entries."""
     text = VARIABLE.sub(rf"${OPEN}\1{CLOSE}", text)
     try:
-        _check_nesting(path, text)
         nodes = list(yaml.compose_all(text, yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
         line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(text.splitlines()))
@@ -104,14 +102,3 @@ def read_documents(path: str, text: str, variables: Mapping[str, str]) -> Iterat
     for node in nodes:
         document = Value(path, node.start_mark.line + 1, "", node, variables)
         yield from document.items() if isinstance(node, yaml.SequenceNode) else [document]
-
-
-def _check_nesting(path: str, text: str) -> None:
-    """The parser's events need no recursion, but building nodes from them does."""
-    depth = 0
-    for event in yaml.parse(text, yaml.CSafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_NESTING:
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            raise Problem(path, line, "", f"Nested more than {MAX_NESTING} levels deep.")

@@ -1,0 +1,75 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from django.conf import settings
+from django.db import connections
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from accounts.actors import OPERATOR
+from accounts.models import User
+from accounts.tokens import create_token
+from catalog.ingest import waking
+from metadata_app.operations.postgres import database_running
+from tests.api import InProcessApi
+from tests.factories import NOON
+from tests.servers import Server
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    with database_running(settings.HOME):
+        yield
+        connections.close_all()
+
+
+@pytest.fixture(autouse=True)
+def _no_broker(monkeypatch):
+    """In this process, tests do the worker's steps themselves."""
+    monkeypatch.setattr(waking, "_wanted", threading.Event)
+
+
+@pytest.fixture
+def api(db):
+    return InProcessApi(create_token("tests", "admin", OPERATOR))
+
+
+@pytest.fixture
+def clock(time_machine, api):
+    """`clock(90)` moves to 90 minutes past noon, and lets the worker catch up."""
+
+    def move_to(minutes, settle=True):
+        time_machine.move_to(NOON + timedelta(minutes=minutes), tick=False)
+        if settle:
+            api.settle()
+
+    move_to(0)
+    return move_to
+
+
+@pytest.fixture
+def signed_in(db, client):
+    """`signed_in("editor")` is a browser's session."""
+
+    def sign_in(role):
+        client.force_login(User.objects.create_user(role, password="unused", role=role))
+        return client
+
+    return sign_in
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One running Headwater, shared by tests that keep to namespaces of their own."""
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running

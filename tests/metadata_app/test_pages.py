@@ -1,0 +1,163 @@
+import json
+import re
+from datetime import timedelta
+from importlib.resources import files
+
+import msgspec
+import psycopg
+import pytest
+from django.utils import timezone
+
+from catalog.models import Registration
+from metadata_app.demo.events import events_between
+from tests.factories import assertions, dataset, failure, load, run_event, schema
+
+HOSTILE = "<script>alert(1)</script>\"'{{7*7}}"
+
+
+def crawl(api):
+    """Every page that links lead to from the console, by path."""
+    pages, waiting = {}, ["/"]
+    while waiting:
+        path = waiting.pop()
+        if path not in pages:
+            response = api.client.get(path, follow=True)
+            assert response.status_code == 200, path
+            pages[path] = response.content.decode()
+            for link in re.findall(r'<a [^>]*href="([/?][^"#]*)', pages[path]):
+                link = link.replace("&amp;", "&")
+                if not link.startswith(("/events/", "/settings/password/")):
+                    waiting.append(link if link[0] == "/" else path.partition("?")[0] + link)
+    return pages
+
+
+def test_an_empty_install_shows_how_to_connect(api):
+    pages = crawl(api)
+    assert "Connect your first pipeline" in pages["/"]
+    assert "OPENLINEAGE_URL=http://testserver" in pages["/"]
+    assert len(pages) > 12
+
+
+def test_text_from_events_stays_text_on_every_page(api):
+    output = dataset(
+        HOSTILE,
+        HOSTILE,
+        schema={"fields": [dict.fromkeys(("name", "type", "description"), HOSTILE)]},
+        documentation={"description": HOSTILE},
+        ownership={"owners": [{"name": HOSTILE}]},
+        tags={"tags": [{"key": HOSTILE}]},
+        dataQualityAssertions=assertions(**{HOSTILE: False}),
+    )
+    job = {"sql": {"query": HOSTILE}, "sourceCodeLocation": {"url": "javascript:alert(1)"}}
+    error = {"message": HOSTILE, "stackTrace": HOSTILE}
+    event = run_event(
+        "FAIL", timezone.now(), HOSTILE, ["a"], [output], None, job, errorMessage=error
+    )
+    api.send(event | {"producer": HOSTILE})
+    api.apply(
+        json.dumps(
+            [
+                {"report": HOSTILE, "datasets": "a"},
+                {"consumer": HOSTILE, "reads": "a", "contact": HOSTILE},
+            ]
+        )
+    )
+    pages = crawl(api)
+    assert sum("&lt;script&gt;" in page for page in pages.values()) > 20
+    for path, page in pages.items():
+        assert "<script>" not in page, path
+        assert 'href="javascript' not in page, path
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/",
+        "/catalog/",
+        "/runs/",
+        "/jobs/",
+        "/incidents/",
+        "/status/",
+        "/api/v1/incidents",
+        "/api/v1/datasets",
+    ],
+)
+def test_queries_do_not_grow_with_rows(api, monkeypatch, path):
+    def count_queries_with(numbers):
+        for number in numbers:
+            api.post(load(f"t{number}"), failure(f"t{number}", timezone.now()))
+        api.settle()
+        api.apply("\n".join(f"- {{report: R{number}, datasets: t{number}}}" for number in numbers))
+        queries, execute = [], psycopg.Cursor.execute
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                psycopg.Cursor, "execute", lambda *a, **k: queries.append(1) or execute(*a, **k)
+            )
+            api.page(path)
+        return len(queries)
+
+    few = count_queries_with(range(2))
+    assert 0 < count_queries_with(range(2, 30)) <= few
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/catalog/?page=0&owner=%00&q=%00",
+        "/catalog/?page=99999999999999999999999",
+        "/runs/?state=odd&job=7",
+        "/jobs/?q=%00",
+        "/consumers/?dataset=%00x",
+        "/datasets/99999999999999999999999/",
+        "/api/v1/datasets?name=%00&limit=-1",
+        "/api/v1/datasets?offset=99999999999999999999999",
+        "/api/v1/incidents?state=odd",
+        "/api/v1/runs/7",
+    ],
+)
+def test_odd_parameters_are_no_server_error(api, path):
+    assert api.client.get(path).status_code in (200, 400, 404)
+
+
+def test_a_consumer_is_registered_edited_and_retired(api, signed_in):
+    api.send(
+        load("raw"),
+        run_event(inputs=["raw"], outputs=[dataset("orders", schema=schema("id", "total"))]),
+    )
+    browser, raw = signed_in("editor"), f"/datasets/{api.id_of('raw')}/"
+    form = browser.get("/consumers/?dataset=orders").url
+    assert b"required" in browser.post(form, {"name": "Finance"}).content
+    browser.post(form, {"name": "Finance", "contact": "fin@example.com", "columns": ["total"]})
+    assert "fin@example.com" in api.page(raw)
+    path = f"/consumers/{Registration.objects.get().id}/"
+    browser.post(path, {"contact": "#finance", "columns": ["id"]})
+    assert list(Registration.objects.values_list("contact", "fields")) == [("#finance", ["id"])]
+    browser.post(f"{path}retire/")
+    assert "Finance" not in api.page(raw)
+
+
+def test_the_api_describes_itself(api):
+    paths = api.request("GET", "/api/schema", format="json").json()["paths"]
+    assert {
+        "/api/v1/lineage",
+        "/api/v1/reports",
+        "/api/v1/datasets/{dataset_id}/lineage",
+    } <= paths.keys()
+
+
+@pytest.mark.parametrize("hour", [0, 2.1, 7, 15.5])
+def test_the_demos_faults_are_found_whenever_it_starts(api, clock, hour):
+    clock(hour * 60)
+    now = timezone.now()
+    api.apply(files("metadata_app.demo").joinpath("definitions.yml").read_text())
+    api.send(*msgspec.to_builtins(events_between(now - timedelta(days=4), now, began_at=now)))
+    assert sorted(incident["title"] for incident in api.incidents()) == [
+        "ingest.load_payments failed",
+        "shop.raw.stock_raw is late",
+        "shop.staging.stg_customers: not_null on country warned",
+    ]
+    assert {report["status"] for report in api.get("reports")["results"]} == {
+        "green",
+        "yellow",
+        "red",
+    }
