@@ -9,7 +9,6 @@ class Actor:
 
     name: str
     role: str
-    token_id: int | None = None
 
     @property
     def can_read(self) -> bool:

@@ -22,6 +22,19 @@ def unavailable(request: HttpRequest, detail: str) -> HttpResponse:
     return HttpResponse(page, status=503, headers=headers)
 
 
+def guarded(request: Request, view: Callable[..., Any]) -> HttpResponse | None:
+    """The refusal, if the view's rule does not let this request in."""
+    try:
+        return check_access(request, view)
+    except DATABASE_IS_DOWN as error:
+        return database_is_down(request, error)
+
+
+def database_is_down(request: HttpRequest, error: Exception) -> HttpResponse:
+    logger.warning("The database is unavailable: %s", str(error).partition("\n")[0])
+    return unavailable(request, "Headwater cannot reach its database. Try again shortly.")
+
+
 class AccessMiddleware:
     """Applies each view's rule, and answers 503 while the database cannot be reached."""
 
@@ -37,13 +50,7 @@ class AccessMiddleware:
     def process_view(
         self, request: Request, view: Callable[..., Any], *_: object
     ) -> HttpResponse | None:
-        try:
-            return check_access(request, view)
-        except DATABASE_IS_DOWN as error:
-            return self.process_exception(request, error)
+        return guarded(request, view)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, DATABASE_IS_DOWN):
-            return None
-        logger.warning("The database is unavailable: %s", str(error).partition("\n")[0])
-        return unavailable(request, "Headwater cannot reach its database. Try again shortly.")
+        return database_is_down(request, error) if isinstance(error, DATABASE_IS_DOWN) else None

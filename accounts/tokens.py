@@ -1,17 +1,21 @@
 import hashlib
 import secrets
+import time
+from functools import lru_cache
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from accounts import prepared
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import Token
 
 PREFIX = "hwt_"
+# A stream of events then looks its token up a few times a second, not once each.
+REMEMBERED_SECONDS = 0.25
 
-# Plain SQL: every event pays for this query, and the ORM would triple its cost.
-FIND_TOKEN = "SELECT id, name, role FROM accounts_token WHERE digest = %s AND revoked_at IS NULL"
+FIND_TOKEN = "SELECT name, role FROM accounts_token WHERE digest = $1 AND revoked_at IS NULL"
 
 
 def digest_of(secret: str) -> str:
@@ -27,14 +31,19 @@ def create_token(name: str, role: str, actor: Actor) -> str:
     return secret
 
 
-@transaction.atomic
 def revoke_token(token: Token, actor: Actor) -> None:
-    if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
-        audit(actor, "token.revoked", token.name)
+    """Once this returns, no process accepts the token."""
+    with transaction.atomic():
+        if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
+            audit(actor, "token.revoked", token.name)
+    time.sleep(REMEMBERED_SECONDS)
 
 
 def actor_for_token(secret: str) -> Actor | None:
-    with connection.cursor() as cursor:
-        cursor.execute(FIND_TOKEN, [digest_of(secret)])
-        row = cursor.fetchone()
-    return Actor(f"token {row[1]}", row[2], token_id=row[0]) if row else None
+    return _find(digest_of(secret), period=time.monotonic() // REMEMBERED_SECONDS)
+
+
+@lru_cache(maxsize=256)
+def _find(digest: str, period: float) -> Actor | None:
+    row = prepared.run(FIND_TOKEN, [digest])
+    return Actor(f"token {row[0]}", row[1]) if row else None

@@ -1,14 +1,15 @@
-"""Single POSTs, against a bare Django view on the same web server and database."""
+"""Single POSTs, against a bare Django view on the same web server, with the worker applying."""
 
 import http.client
 import signal
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import islice, product
 
 import httpx
 
+from benchmarks.applying import CORPUS, corpus_events
 from benchmarks.events import encoded_events
 from metadata_app.operations import database
 from metadata_app.operations.processes import spawn, stop
@@ -37,7 +38,9 @@ def rate(port, token, events, senders):
 
 
 def run(folder):
-    stream = encoded_events(EVENTS_A_ROUND * ROUNDS * 2, tables=1_000, seed=1)
+    streams = {"made-up": encoded_events(EVENTS_A_ROUND * ROUNDS * 2, tables=1_000, seed=1)}
+    if CORPUS.exists():
+        streams = {"corpus": corpus_events(), **streams}
     with Server(folder) as server:
         with database.connect(server.database) as connection:
             connection.execute("CREATE TABLE bare_event (id bigserial PRIMARY KEY, body text)")
@@ -45,7 +48,7 @@ def run(folder):
         command = [*PYTHON, *web_command("127.0.0.1", port, "benchmarks.bare:application")]
         bare = spawn(command, signal.SIGTERM, env=server.environment, cwd=CHECKOUT)
         eventually(lambda: httpx.post(f"http://127.0.0.1:{port}/api/v1/lineage", trust_env=False))
-        for senders in (1, 8):
+        for (name, stream), senders in product(streams.items(), (1, 8)):
             ours, theirs = [], []
             for _ in range(ROUNDS):
                 events = list(islice(stream, EVENTS_A_ROUND))
@@ -54,6 +57,6 @@ def run(folder):
                 server.settle()
             mine, baseline = statistics.median(ours), statistics.median(theirs)
             figures = f"{mine:,.0f}/s against {baseline:,.0f}/s: {mine / baseline:.2f}"
-            yield f"{senders} at a time, while the worker applies them", figures
-        yield "mean size of an event", f"{statistics.mean(map(len, events)):,.0f} bytes"
+            size = statistics.mean(map(len, events))
+            yield f"{name} events of {size:,.0f} bytes, {senders} at a time", figures
         stop(bare, signal.SIGTERM, patience=5)

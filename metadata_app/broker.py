@@ -1,18 +1,34 @@
-"""Kombu's pgmq transport, made to keep the whole connection string.
+"""Celery's broker: a queue in Headwater's own database, unless CELERY_BROKER_URL names another."""
 
-The pgmq package rebuilds it from five unquoted fields, which drops `sslmode` and breaks a
-password with a space in it.
-"""
-
+import os
 from typing import Any
 
 from kombu.transport import pgmq as kombu_pgmq
 from pgmq import PGMQueue
 from pgmq.base import PGMQConfig
+from psycopg.conninfo import make_conninfo
 from psycopg_pool import ConnectionPool
 
 
+def broker_settings(database: dict[str, str]) -> dict[str, Any]:
+    if os.environ.get("CELERY_BROKER_URL"):
+        return {}  # Celery reads the variable itself.
+    return {
+        "broker_url": "pgmq://database",
+        "broker_transport": f"{__name__}:Transport",
+        "broker_transport_options": {
+            "conn_string": make_conninfo(**database),
+            "use_notify": True,
+            "notify_throttle_interval_ms": 0,
+            "wait_time_seconds": 0,
+            "visibility_timeout": 60,
+        },
+    }
+
+
 class _WholeConnectionString(PGMQConfig):
+    """pgmq rebuilds it from five unquoted fields, losing `sslmode` and a password with a space."""
+
     @property
     def dsn(self) -> str:
         return str(self.conn_string)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -47,6 +48,7 @@ INSTALLED_APPS = [
     "metadata_app",
 ]
 MIDDLEWARE = [
+    "catalog.ingest.api.express_lane",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -104,7 +106,8 @@ DATABASES = {
         "PASSWORD": _options.pop("password", ""),
         "HOST": _options.pop("host", ""),
         "PORT": _options.pop("port", ""),
-        "OPTIONS": _options,
+        # Prepare only what asks for it: other plans must follow the tables as they grow.
+        "OPTIONS": _options | {"prepare_threshold": sys.maxsize},
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
     }

@@ -1,8 +1,10 @@
+import gc
 import threading
 import time
 
-from celery.signals import worker_ready
+from celery.signals import task_prerun, worker_ready
 from django.core.management import call_command
+from django.db import close_old_connections
 from django.utils import timezone
 
 from accounts.models import SignInLink
@@ -16,7 +18,7 @@ JUDGE_AT_LEAST_EVERY_SECONDS = 5
 
 # Two rounds overlap parsing with writing. More would only take threads from deliveries.
 _processing_slots = threading.Semaphore(2)
-_delivery_slots = threading.Semaphore(2)
+_delivery_slots = threading.Semaphore(1)
 
 
 @app.task(name=PROCESS_EVENTS)
@@ -31,8 +33,14 @@ def process_events() -> None:
         _processing_slots.release()
 
 
+@task_prerun.connect
+def check_connection(**_: object) -> None:
+    close_old_connections()
+
+
 @worker_ready.connect
 def process_at_once(**_: object) -> None:
+    gc.freeze()  # Applying makes many objects, and each collection would walk all of Django.
     process_events.delay()
 
 

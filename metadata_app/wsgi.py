@@ -1,9 +1,24 @@
+import gc
 import os
+from collections.abc import Iterable
+from typing import Any
 
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metadata_app.settings")
 
-application = get_wsgi_application()
+_django = get_wsgi_application()
 reverse("healthz")  # Imports every view now, not during someone's first request.
+gc.freeze()
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    """Granian sends a list in one write, but streams anything else chunk by chunk."""
+    response: Any = _django(environ, start_response)
+    if response.streaming:
+        return response  # type: ignore[no-any-return]
+    try:
+        return [response.content]
+    finally:
+        response.close()

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.access import Request, allow
-from accounts.middleware import unavailable
+from accounts.middleware import DATABASE_IS_DOWN, database_is_down, guarded, unavailable
 from accounts.roles import SENDERS
 from catalog.api import parameters_of
 from catalog.ingest.backlog import read_backlog
@@ -66,10 +66,26 @@ def _receive(request: Request, limit: int, store: Callable[[bytes], HttpResponse
             return store(body)
     except Busy:
         return unavailable(request, "Headwater is busy with other large requests. Try again.")
+    except DATABASE_IS_DOWN as error:
+        return database_is_down(request, error)
     except BadEvent as error:
         return JsonResponse(
             {"detail": str(error)}, status=413 if isinstance(error, TooLarge) else 400
         )
+
+
+def express_lane(get_response: Callable[[Request], Any]) -> Callable[[Request], Any]:
+    """Middleware that takes a single event past the rest, which is all about browsers.
+
+    It skips the check of the Host header too: pipelines reach the server under many names.
+    """
+
+    def middleware(request: Request) -> Any:
+        if request.path_info == "/api/v1/lineage" and request.method == "POST":
+            return guarded(request, receive_event) or receive_event(request)
+        return get_response(request)
+
+    return middleware
 
 
 class BacklogParameters(serializers.Serializer[Any]):

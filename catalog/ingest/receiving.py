@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from catalog import sql
+from accounts import prepared
 from catalog.ingest.cleaning import clean_event
 from catalog.ingest.waking import wake_worker
 from catalog.parsing.digests import digest
@@ -16,25 +16,16 @@ from catalog.parsing.openlineage.events import event_time, reporter_of
 OPENLINEAGE = "openlineage"
 
 # An event sent again is the same row, so a retry keeps its first time of arrival.
-# Digest order keeps two overlapping batches from deadlocking.
 APPEND = """
     WITH appended AS (
         INSERT INTO catalog_event
-            (format, received_at, sender, digest, reporter, run_id, happened_at, body)
-        SELECT %(format)s, %(now)s, %(sender)s, event.*
-        FROM unnest(
-            %(digests)s::uuid[],
-            %(reporters)s::text[],
-            %(run_ids)s::uuid[],
-            %(times)s::timestamptz[],
-            %(bodies)b::bytea[]
-        ) AS event (digest)
-        ORDER BY digest
+            (digest, format, received_at, sender, reporter, run_id, happened_at, body)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
         ON CONFLICT (digest) DO NOTHING
-        RETURNING id, octet_length(body) AS size_bytes
+        RETURNING id
     )
     INSERT INTO catalog_queuedevent (event_id, received_at, size_bytes)
-    SELECT id, %(now)s, size_bytes FROM appended
+    SELECT id, $3, octet_length($8) FROM appended
 """
 
 
@@ -56,17 +47,14 @@ def accept(body: bytes, now: datetime) -> Accepted:
 
 def append(events: Sequence[Accepted], sender: str, now: datetime) -> None:
     """Outside a transaction, the events are committed when this returns."""
-    if not events:
-        return
-    sql.execute(
-        APPEND,
-        format=OPENLINEAGE,
-        now=now,
-        sender=sender,
-        digests=[digest(event.body) for event in events],
-        reporters=[event.reporter for event in events],
-        run_ids=[event.run_id for event in events],
-        times=[event.happened_at for event in events],
-        bodies=[event.body for event in events],
-    )
+    rows = [
+        (digest(e.body), OPENLINEAGE, now, sender, e.reporter, e.run_id, e.happened_at, e.body)
+        for e in events
+    ]
+    if len(rows) == 1:
+        prepared.run(APPEND, rows[0])
+    else:
+        with transaction.atomic():
+            # Digest order keeps two overlapping batches from deadlocking.
+            prepared.run_for_each(APPEND, sorted(rows, key=lambda row: row[0]))
     transaction.on_commit(wake_worker)

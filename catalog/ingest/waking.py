@@ -10,8 +10,9 @@ from celery import current_app
 logger = logging.getLogger(__name__)
 
 PROCESS_EVENTS = "headwater.process_events"
-# Under a stream of events, this pause is what turns single events into batches.
-PAUSE_SECONDS = 0.25
+# The pause between wake-ups grows under a stream of events, so that they are applied in batches.
+SHORTEST_PAUSE_SECONDS = 0.05
+LONGEST_PAUSE_SECONDS = 1.0
 
 
 def wake_worker() -> None:
@@ -26,10 +27,12 @@ def _wanted() -> threading.Event:
 
 
 def _send_wake_ups(wanted: threading.Event) -> None:
+    pause = SHORTEST_PAUSE_SECONDS
     while wanted.wait():
         wanted.clear()
         try:
             current_app.send_task(PROCESS_EVENTS, expires=60, retry=False, ignore_result=True)
         except Exception as error:  # The periodic sweep will find the events.
             logger.warning("Could not wake the worker: %s", error)
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(pause)
+        pause = min(pause * 2, LONGEST_PAUSE_SECONDS) if wanted.is_set() else SHORTEST_PAUSE_SECONDS

@@ -7,6 +7,7 @@ from catalog.models import Asset, Kind, Registration
 from catalog.models.assets import AUDIENCES
 
 DATASETS_SHOWN = 50
+ENOUGH_TO_COUNT = 1_000
 
 
 @dataclass(frozen=True)
@@ -15,33 +16,40 @@ class Reach:
 
     nearest: list[tuple[Asset, int]]
     dataset_count: int
+    is_cut_short: bool
     reports: list[Asset]
     registrations: list[Registration]
 
     @property
-    def hidden_count(self) -> int:
-        return self.dataset_count - len(self.nearest)
+    def count_in_words(self) -> str:
+        return f"{'over ' if self.is_cut_short else ''}{self.dataset_count:,}"
 
     @property
-    def consumer_count(self) -> int:
-        return len({registration.consumer_id for registration in self.registrations})
+    def has_more(self) -> bool:
+        return self.dataset_count > len(self.nearest)
 
 
 def reach(dataset_ids: Collection[int], direction: Direction, actor: Actor) -> Reach:
-    hops = walk(dataset_ids, direction).hops
+    walked = walk(dataset_ids, direction, enough=ENOUGH_TO_COUNT)
+    hops, reached = walked.hops, {*walked.hops, *dataset_ids}
     assets = Asset.objects.visible_to(actor)
-    audiences = [asset for asset in assets.filter(kind__in=AUDIENCES) if asset.id in hops]
-    audience_ids = {asset.id for asset in audiences}
-    datasets = [asset_id for asset_id in hops if asset_id not in audience_ids]
+    audiences = assets.filter(kind__in=AUDIENCES).order_by("leaf").in_bulk()
+    if walked.is_cut_short and direction == "downstream":
+        # Below a hub lies most of the catalog, but above the audiences only what they read.
+        reached |= walk(audiences, "upstream").reversed().reached_from(dataset_ids)
+
+    datasets = [asset_id for asset_id in hops if asset_id not in audiences]
     nearest = assets.filter(id__in=datasets[:DATASETS_SHOWN]).defer("description").with_health()
-    registrations = Registration.objects.visible_to(actor).filter(consumer__in=audience_ids)
+    affected = [asset for asset in audiences.values() if asset.id in reached]
+    registrations = Registration.objects.visible_to(actor).filter(consumer__in=affected)
     return Reach(
         nearest=sorted(((a, hops[a.id]) for a in nearest), key=lambda n: (n[1], n[0].name)),
         dataset_count=len(datasets),
-        reports=sorted((a for a in audiences if a.kind == Kind.REPORT), key=lambda a: a.name),
+        is_cut_short=walked.is_cut_short,
+        reports=[asset for asset in affected if asset.kind == Kind.REPORT],
         registrations=[
             registration
             for registration in registrations.select_related("consumer").order_by("consumer__leaf")
-            if registration.dataset_id in hops or registration.dataset_id in dataset_ids
+            if registration.dataset_id in reached
         ],
     )

@@ -28,6 +28,14 @@ class Walk:
     """Each asset reached and how far it is, without the starting ones and temporary tables."""
 
     neighbours: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    is_cut_short: bool = False
+
+    def reversed(self) -> "Walk":
+        turned = Walk()
+        for near, neighbours in self.neighbours.items():
+            for far in neighbours:
+                turned.neighbours[far].add(near)
+        return turned
 
     def reached_from(self, starts: Iterable[int]) -> set[int]:
         """What the walk reached from some of its starting assets, with those assets."""
@@ -40,11 +48,17 @@ class Walk:
         return seen
 
 
-def walk(starts: Iterable[int], direction: Direction, depth: int | None = None) -> Walk:
+def walk(
+    starts: Iterable[int], direction: Direction, depth: int | None = None, enough: int | None = None
+) -> Walk:
+    """`enough` ends the walk after the level at which it has reached that many assets."""
     result = Walk()
     seen = set(starts)
     level, hop = list(seen), 1
     while level and (depth is None or hop <= depth):
+        if enough and len(result.hops) >= enough:
+            result.is_cut_short = True
+            break
         following: list[int] = []
         while level:  # A temporary table passes lineage on, and is no hop.
             rows, level = sql.query(_statement(direction), ids=level), []

@@ -81,9 +81,9 @@ class Search:
         if not self.query:
             return results.order_by("leaf", "id")
         leaf = leaf_of(self.text)
-        is_exact = Case(When(Q(leaf=leaf), 0), When(Q(leaf=f"{leaf}s"), 1), default=2)
+        exactness = Case(When(Q(leaf=leaf), 20.0), When(Q(leaf=f"{leaf}s"), 10.0), default=0.0)
         rank = SearchRank(F("searchentry__document"), self.query)
-        return results.order_by(is_exact, rank.desc(), "leaf", "id")
+        return results.order_by((exactness + rank).desc(), "leaf", "id")
 
     def facets(self) -> tuple[int, list[Facet]]:
         """The number of results, and each facet's counts under the other facets' filters."""

@@ -1,7 +1,10 @@
 """Removes passwords and tokens from text and from decoded JSON."""
 
 import re
+from functools import lru_cache
 from typing import Any
+
+import re2
 
 MASK = "***"
 
@@ -63,7 +66,10 @@ _RULES: list[tuple[tuple[str, ...], str]] = [
 ]
 _COMPILED = [(frozenset(hints), re.compile(pattern)) for hints, pattern in _RULES]
 _HINTS = sorted({hint for hints, _ in _RULES for hint in hints})
-_HINT_BYTES = [hint.encode() for hint in _HINTS]
+_HINT_SEARCH = re2.Set.SearchSet()  # One pass for all of them.
+for _hint in _HINTS:
+    _HINT_SEARCH.Add(re.escape(_hint))
+_HINT_SEARCH.Compile()
 
 _SECRET_NAME = re.compile(
     rf"(?i:(?:{_WORD})s?)(?![a-z])"
@@ -76,8 +82,7 @@ _KEYED_BY_USER_NAMES = {"fields", "columnMetrics", "tasks", "tasksState", "taskT
 
 def hints_in(encoded_json: bytes) -> list[str]:
     """The hints in JSON that has no needless escapes. With none, it holds no secret we know."""
-    lowered = encoded_json.lower()
-    return [hint.decode() for hint in _HINT_BYTES if hint in lowered]
+    return [_HINTS[index] for index in _HINT_SEARCH.Match(encoded_json.lower()) or ()]
 
 
 def redact_text(text: str, hints: list[str] = _HINTS) -> str:
@@ -106,25 +111,26 @@ def _redact_object(value: dict[str, Any], hints: list[str], by_user: bool = Fals
     redacted = {}
     for key, item in value.items():
         # Settings also come as a list of {"name": "DB_PASSWORD", "value": "..."}.
-        names = [f"{value.get('key')}", f"{value.get('name')}"] if key == "value" else [key]
+        names = (f"{value.get('key')}", f"{value.get('name')}") if key == "value" else (key,)
         if isinstance(item, dict) and (by_user or key in _KEYED_BY_USER_NAMES):
             item = _redact_object(item, hints, by_user=not by_user)
-        elif any(map(_is_secret_name, names)):
+        elif _is_secret_name(names[0][-200:]) or _is_secret_name(names[-1][-200:]):
             is_count = isinstance(item, int | float) and not any(map(_PASSWORD_NAME.search, names))
             item = item if is_count else _mask_whole(item)
         else:
             item = redact(item, hints)
-        redacted[redact_text(key, hints)] = item
+        redacted[key if key.isidentifier() and len(key) < 20 else redact_text(key, hints)] = item
     return redacted
 
 
+@lru_cache(maxsize=10_000)
 def _is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
 def _is_secret_flag(item: Any) -> bool:
     is_flag = isinstance(item, str) and item.startswith("--") and "=" not in item
-    return is_flag and _is_secret_name(item)
+    return is_flag and _is_secret_name(item[-200:])
 
 
 def _mask_whole(value: Any) -> Any:

@@ -16,7 +16,7 @@ from headwater.home import DEMO_FILE, SERVER_FILE, Home
 from metadata_app.demo.events import events_between
 from metadata_app.demo.shop import HISTORY
 
-SENT_AT_ONCE = timedelta(days=3)
+SENT_AT_ONCE = timedelta(days=1)
 PAUSE_SECONDS = 5
 
 

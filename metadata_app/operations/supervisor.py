@@ -27,14 +27,13 @@ from metadata_app.operations.processes import end_strays, spawn, stop
 CHILD_MARK = "HEADWATER_SUPERVISED_HOME"
 READY_WITHIN_SECONDS = 120
 PYTHON = (sys.executable, "-P", "-m")  # -P: a user's catalog.py must not shadow our package.
-CELERY = "celery --quiet --app metadata_app.celery"
 
 
 def web_command(host: str, port: int, application: str) -> list[str]:
     workers = min(max(os.cpu_count() or 1, 2), 4)
     return (
         f"granian --interface wsgi --host {host} --port {port} --http 1 --no-ws "
-        f"--workers {workers} --blocking-threads 4 --blocking-threads-idle-timeout 600 "
+        f"--workers {workers} --blocking-threads 4 "
         # Past this many waiting requests, or this many milliseconds, the answer is 503.
         "--backpressure 128 --backpressure-timeout 3000 "
         f"--workers-kill-timeout 3 --log-level error {application}"
@@ -74,10 +73,9 @@ class Supervisor:
             Part("web server", web_command(self.host, port, "metadata_app.wsgi:application")),
             Part(
                 "worker",
-                f"{CELERY} worker --pool threads --concurrency 5 "
-                "--without-gossip --without-mingle --without-heartbeat".split(),
+                ["celery", "--quiet", "--app", "metadata_app.celery", "worker", "--pool", "threads", "--concurrency", "4", "--without-gossip", "--without-mingle", "--without-heartbeat"],
             ),
-            Part("scheduler", f"{CELERY} beat".split()),
+            Part("scheduler", ["celery", "--quiet", "--app", "metadata_app.beat", "beat"]),
         ]
 
     @property
@@ -133,6 +131,7 @@ class Supervisor:
     def _set_environment(self) -> None:
         os.environ["HEADWATER_HOME"] = str(self.home.path)
         os.environ["DJANGO_SETTINGS_MODULE"] = "metadata_app.settings"
+        os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # Or each thread keeps its own peak.
         if self.home.is_demo:
             os.environ.pop("DATABASE_URL", None)
             os.environ.pop("CELERY_BROKER_URL", None)

@@ -1,0 +1,24 @@
+"""Celery beat's schedule. It sends tasks by name, so it runs without Django, in half the memory."""
+
+from celery import Celery
+
+from headwater.home import Home
+from metadata_app.broker import broker_settings
+from metadata_app.operations.database import connection_parameters
+
+SECONDS_BETWEEN = {
+    "headwater.process_events": 5,
+    "headwater.deliver_messages": 5,
+    "headwater.remove_expired_sign_ins": 3_600,
+}
+
+app = Celery("headwater-beat", fixups=[])
+app.conf.update(
+    **broker_settings(connection_parameters(Home.active())),
+    task_ignore_result=True,
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        task: {"task": task, "schedule": seconds, "options": {"expires": seconds * 2}}
+        for task, seconds in SECONDS_BETWEEN.items()
+    },
+)
