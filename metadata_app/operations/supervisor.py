@@ -27,6 +27,12 @@ from metadata_app.operations.processes import end_strays, spawn, stop
 CHILD_MARK = "HEADWATER_SUPERVISED_HOME"
 READY_WITHIN_SECONDS = 120
 PYTHON = (sys.executable, "-P", "-m")  # -P: a user's catalog.py must not shadow our package.
+WORKER = [
+    *("celery", "--quiet", "--app", "metadata_app.celery", "worker"),
+    *("--pool", "threads", "--concurrency", "4"),
+    *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+]
+BEAT = ["celery", "--quiet", "--app", "metadata_app.beat", "beat"]
 
 
 def web_command(host: str, port: int, application: str) -> list[str]:
@@ -71,11 +77,8 @@ class Supervisor:
         self.cluster = Cluster(home)
         self.parts = [
             Part("web server", web_command(self.host, port, "metadata_app.wsgi:application")),
-            Part(
-                "worker",
-                ["celery", "--quiet", "--app", "metadata_app.celery", "worker", "--pool", "threads", "--concurrency", "4", "--without-gossip", "--without-mingle", "--without-heartbeat"],
-            ),
-            Part("scheduler", ["celery", "--quiet", "--app", "metadata_app.beat", "beat"]),
+            Part("worker", WORKER),
+            Part("scheduler", BEAT),
         ]
 
     @property
