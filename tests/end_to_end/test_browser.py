@@ -1,0 +1,166 @@
+"""The four users, in Chromium, on the demo."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests import needs
+from tests.factories import WAREHOUSE, load
+from tests.servers import Server, eventually
+
+pytestmark = pytest.mark.slow
+
+PASSWORD = "a long enough phrase"
+expect.set_options(timeout=40_000)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    needs.chromium()
+    with Server(tmp_path_factory.mktemp("demo"), "--demo") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=needs.chromium())
+
+
+def follow_link_and_set_password(page, link):
+    page.goto(link)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("link", name="Set a password").click()
+    for label in ("New password", "New password confirmation"):
+        page.get_by_label(label, exact=True).fill(PASSWORD)
+    page.get_by_role("button", name="Save password").click()
+    expect(page.get_by_text("Password saved")).to_be_visible()
+
+
+@pytest.fixture(scope="module")
+def people(demo, browser):
+    """The admin comes in by the printed link, and adds a viewer and an editor."""
+    admin = browser.new_page(base_url=demo.url)
+    follow_link_and_set_password(admin, re.search(r"http\S+/sign-in/\S+", demo.output)[0])
+    for role in ("viewer", "editor"):
+        admin.goto("/settings/people/")
+        admin.get_by_role("link", name="Add a person").click()
+        admin.get_by_label("Username").fill(role)
+        admin.get_by_label("Role").select_option(role)
+        admin.get_by_role("button", name="Save").click()
+        follow_link_and_set_password(browser.new_page(), admin.locator("pre").inner_text())
+
+
+@pytest.fixture
+def visit(demo, browser, people):
+    """Sign in on the way to a page. No page may log an error or call another host."""
+    complaints, context = [], browser.new_context(base_url=demo.url)
+
+    def visit_as(role, path):
+        page = context.new_page()
+        page.on("pageerror", complaints.append)
+        page.on(
+            "console", lambda log: "Content Security" in log.text and complaints.append(log.text)
+        )
+        page.on(
+            "request", lambda call: call.url.startswith(demo.url) or complaints.append(call.url)
+        )
+        page.goto(path)
+        page.get_by_label("Username").fill(role)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Sign in").click()
+        return page
+
+    yield visit_as
+    context.close()
+    assert complaints == []
+
+
+def panel(page, name):
+    return page.locator(".report", has=page.get_by_role("heading", name=name))
+
+
+def test_an_analyst_searches_narrows_and_opens_a_dataset(visit):
+    page = visit("viewer", "/catalog/")
+    page.get_by_label("Search the catalog").press_sequentially("orders")
+    expect(page).to_have_url(re.compile("q=orders"))
+    page.get_by_label(re.compile("^\\s*Sales")).check()
+    expect(page).to_have_url(re.compile("owner=Sales"))
+    page.get_by_label(re.compile("^\\s*core")).check()
+    expect(page.locator(".hit")).to_have_count(1)
+    page.reload()
+    page.locator(".hit").get_by_role("link", name="shop.marts.orders").click()
+
+    for text in ("One row per completed checkout.", "amount_cents", "Sales", "hourly", "On time"):
+        expect(page.locator("main")).to_contain_text(text)
+    expect(page.locator("dt:text('Last load') + dd")).to_contain_text(re.compile("ago|just now"))
+    page.get_by_role("link", name="Lineage", exact=True).click()
+    expect(page.locator(".card", has_text="Upstream").first).to_contain_text("checkout.purchases")
+    expect(page.locator(".card", has_text="Downstream").first).to_contain_text("revenue_overview")
+
+
+def test_on_call_goes_from_the_console_to_the_error_and_what_it_holds_up(visit):
+    page = visit("viewer", "/")
+    page.locator("#failed-runs").get_by_role("link", name="ingest.load_payments").click()
+    for heading, text in {
+        "Error": "AccessDenied",
+        "Inputs": "payments/settlements",
+        "Outputs": "shop.raw.payments_raw",
+        "Holds up": "shop.marts.fct_revenue",
+        "Who may be affected": "Today's Revenue Report",
+    }.items():
+        card = page.locator(".card", has=page.get_by_role("heading", name=heading))
+        expect(card).to_contain_text(text)
+    page.get_by_text("Trace", exact=True).click()
+    expect(page.get_by_text("Traceback").first).to_be_visible()
+
+
+def test_a_stakeholder_reads_each_report_and_sees_one_turn(demo, visit):
+    demo.apply(f"""
+        - {{dataset: ticks, namespace: '{WAREHOUSE}', freshness: {{error_after: 15s}}}}
+        - {{report: Ticker, datasets: ticks}}
+    """)
+    demo.send(load("ticks", datetime.now(UTC)))
+    page = visit("viewer", "/status/")
+    expect(panel(page, "Ticker")).to_contain_text("On time")
+    expect(panel(page, "Best Sellers")).to_contain_text("On time")
+    expect(panel(page, "Stock Levels")).to_contain_text("overdue")
+    expect(panel(page, "Customer Value")).to_contain_text("With care")
+    expect(page.locator("main")).not_to_contain_text("shop.")
+
+    expect(panel(page, "Ticker")).to_contain_text("Late")  # No event and no reload: only time.
+    assert "ticks is late" in [incident["title"] for incident in demo.incidents()]
+    demo.send(load("ticks", datetime.now(UTC)))
+    assert "ticks was late" in [incident["title"] for incident in demo.incidents("resolved")]
+
+    page.context.set_offline(True)
+    expect(page.get_by_role("alert")).to_contain_text("Not updated since")
+    expect(panel(page, "Best Sellers").get_by_text("On time", exact=True)).to_be_hidden()
+
+
+def test_an_owner_registers_a_consumer(demo, visit):
+    page = visit("editor", "/catalog/?q=payments_raw")
+    page.locator(".hit").get_by_role("link", name="shop.raw.payments_raw").click()
+    page.get_by_role("link", name="Register a consumer").click()
+    page.get_by_label("Consumer", exact=True).fill("Treasury")
+    page.get_by_label("Contact").fill("treasury@example.com")
+    page.get_by_label("fee_cents").check()
+    page.get_by_role("button", name="Register").click()
+    expect(page.get_by_role("row", name="Treasury")).to_contain_text("fee_cents")
+    page.get_by_role("link", name="ingest.load_payments failed").click()
+    expect(page.locator("main")).to_contain_text("treasury@example.com")
+
+
+def test_the_demo_has_history_and_keeps_loading(demo):
+    assert demo.data == demo.home / "demo"
+    assert 38 <= demo.get("datasets")["count"] <= 42
+    oldest = min(incident["opened_at"] for incident in demo.incidents("resolved"))
+    assert (datetime.now(UTC) - datetime.fromisoformat(oldest)).days >= 50
+
+    def last_load():
+        return demo.get("datasets", q="page_views_raw")["results"][0]["last_loaded_at"]
+
+    before = last_load()
+    eventually(lambda: last_load() != before, 90)
