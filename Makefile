@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 INSTALLED := .venv/.installed
-PEERS := .peers/dbt/.installed .peers/airflow/.installed
+PEERS := .peers/dbt/.installed .peers/airflow/.installed .peers/soda/.installed
 
 .PHONY: demo up install test test-all lint format peers pins benchmark
 

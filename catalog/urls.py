@@ -1,16 +1,19 @@
 from django.urls import path
 
 from accounts.access import allow
-from accounts.roles import ANY_ROLE, READERS
+from accounts.roles import ANY_ROLE, EDITORS, READERS
 from catalog.assets import api as assets_api
 from catalog.assets import views as assets
 from catalog.consumers import views as consumers
+from catalog.identity import views as identity
 from catalog.ingest import api as ingest_api
 from catalog.ingest import views as ingest
+from catalog.ingest.loads import receive_loads
 from catalog.lineage.api import DatasetLineage
 from catalog.runs import views as runs
 from catalog.runs.api import RunDetail
 from catalog.search.views import catalog_page
+from catalog.sheets import views as sheets
 
 readable = allow(GET=READERS)
 
@@ -18,6 +21,8 @@ urlpatterns = [
     # First, since URLs are tried in order and this one is called the most.
     path("api/v1/lineage", ingest_api.receive_event),
     path("api/v1/lineage/batch", ingest_api.receive_batch),
+    path("api/v1/loads", receive_loads),
+    path("api/v1/sheets", allow(POST=EDITORS)(sheets.Sheets.as_view())),
     path("api/v1/ingestion", allow(GET=ANY_ROLE)(ingest_api.Ingestion.as_view())),
     path("api/v1/datasets", readable(assets_api.DatasetList.as_view())),
     path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
@@ -34,6 +39,16 @@ urlpatterns = [
         "consumers/<int:registration_id>/retire/",
         consumers.retire_registration,
         name="consumer-retire",
+    ),
+    path("catalog/export/", sheets.export_sheet, name="sheet-export"),
+    path("catalog/sheets/new/", sheets.import_page, name="sheet-import"),
+    path("settings/naming/", identity.naming_page, name="naming"),
+    path("settings/naming/merge/", identity.merge, name="merge"),
+    path("settings/naming/rules/new/", identity.add_rule, name="rule-new"),
+    path("settings/naming/rules/<int:rule_id>/remove/", identity.remove_rule, name="rule-remove"),
+    path("settings/naming/aliases/new/", identity.add_alias, name="alias-new"),
+    path(
+        "settings/naming/aliases/<int:alias_id>/remove/", identity.remove_alias, name="alias-remove"
     ),
     path("runs/", runs.run_list, name="runs"),
     path("jobs/", runs.job_list, name="jobs"),

@@ -15,6 +15,7 @@ from incidents.grouping.incidents import group
 from incidents.models import Finding, FindingKind, StatusPeriod
 from incidents.monitors import checks, freshness, runs
 from incidents.monitors.findings import reconcile
+from incidents.monitors.lost import mark_lost_runs
 from incidents.status.datasets import write_statuses
 
 BATCH_CHANGES = 20_000
@@ -58,6 +59,8 @@ def judge(now: datetime) -> Round:
     _judge([change for change in changes if not change[3]] + deadlines, horizon, tell_from=now)
     _judge([change for change in changes if change[3]], horizon, tell_from=None)
 
+    mark_lost_runs(horizon)
+
     [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
     sql.upsert(Pulse, [{"id": 1, "beat_at": now, "judged_until": judged_until}])
     return Round(BATCH_CHANGES in (len(changes), len(deadlines)), tell(judged_until, now))
@@ -79,6 +82,11 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
             jobs.setdefault(job_id, since)
         else:
             assets.setdefault(survivors.get(asset_id, asset_id), since)
+
+    # A failure left out of incidents is looked at again, as its dataset may be production now.
+    unlisted = Finding.objects.filter(dataset__in=assets, ended_at=None, incident=None)
+    for job_id in unlisted.exclude(job=None).values_list("job_id", flat=True):
+        jobs.setdefault(str(job_id), horizon)
 
     differences = (
         reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon)

@@ -9,11 +9,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog.api import HealthField, actor_of, parameters_of
+from catalog.assets.columns import DescribedColumn, described_columns
+from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.names import named_exactly
+from catalog.assets.refreshing import details_of
 from catalog.checks.results import Outcome, latest_results
 from catalog.models import Asset, DatasetName, Result
-from catalog.parsing.facts import Column
 from catalog.parsing.names import dataset_name, leaf_of
 from catalog.search.searching import Search
 
@@ -32,15 +34,18 @@ class DatasetSummarySerializer(serializers.ModelSerializer[Asset]):
         model = Asset
         fields = [
             *DatasetReferenceSerializer.Meta.fields,
-            *("description", "owner", "tags", "environment"),
+            *("description", "owner", "tags", "sensitivity", "environment"),
             *("last_loaded_at", "dropped_at", "timeliness", "quality"),
         ]
 
 
-class ColumnSerializer(serializers.Serializer[Column]):
+class ColumnSerializer(serializers.Serializer[DescribedColumn]):
     name = serializers.CharField()
     type = serializers.CharField()
     description = serializers.CharField()
+    tags = serializers.ListField(child=serializers.CharField())
+    owner = serializers.CharField()
+    sensitivity = serializers.CharField()
     depth = serializers.IntegerField(help_text="0 for a top-level column.")
 
 
@@ -61,7 +66,9 @@ class DatasetSerializer(DatasetSummarySerializer):
     @extend_schema_field(ColumnSerializer(many=True))
     def get_columns(self, dataset: Asset) -> list[dict[str, Any]]:
         # A serializer a column takes ten times as long, and tables have thousands.
-        return [msgspec.structs.asdict(column) for column in dataset.columns]
+        details = details_of([name.details for name in dataset.names.all()])
+        columns = described_columns(dataset.columns, details, curation_of(dataset))
+        return list(msgspec.to_builtins(columns))
 
 
 class CheckSerializer(serializers.Serializer[Outcome]):

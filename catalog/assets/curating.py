@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.actors import Actor
-from accounts.audit import audit
+from accounts.audit import audit_each
 from catalog import sql
 from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
@@ -31,6 +31,13 @@ class DurationField(forms.CharField):
         return duration_in_words(value, units=4) if value and not isinstance(value, str) else value
 
 
+def environment_from(text: str) -> str:
+    if text and text.lower() not in ENVIRONMENTS:
+        # A misspelt "production" would silence the dataset's incidents.
+        raise forms.ValidationError("Give production, staging or development.")
+    return ENVIRONMENTS.get(text.lower(), "")
+
+
 class CurationForm(forms.ModelForm[Curation]):
     warn_after = DurationField(
         required=False, help_text="Yellow after this long without a load, such as 2h or 1d."
@@ -39,20 +46,25 @@ class CurationForm(forms.ModelForm[Curation]):
 
     class Meta:
         model = Curation
-        fields = ["description", "owner", "warn_after", "error_after", "environment"]
+        fields = [
+            "description",
+            "owner",
+            "tags",
+            "sensitivity",
+            "warn_after",
+            "error_after",
+            "environment",
+        ]
         widgets = {"description": forms.Textarea(attrs={"rows": 3})}
         help_texts = {
             "description": "What one row is. Left empty, what tools report is shown.",
             "owner": "A team or a person.",
+            "tags": "Separated by commas. They replace the reported ones.",
             "environment": "Only if its host misleads. Incidents open for production alone.",
         }
 
     def clean_environment(self) -> str:
-        environment: str = self.cleaned_data["environment"].lower()
-        if environment and environment not in ENVIRONMENTS:
-            # A misspelt "production" would silence the dataset's incidents.
-            raise forms.ValidationError("Give production, staging or development.")
-        return ENVIRONMENTS.get(environment, "")
+        return environment_from(self.cleaned_data["environment"])
 
     def clean(self) -> None:
         super().clean()
@@ -62,18 +74,33 @@ class CurationForm(forms.ModelForm[Curation]):
 
 
 def curation_of(dataset: Asset) -> Curation:
-    return Curation.objects.filter(asset=dataset).first() or Curation(asset=dataset)
+    return getattr(dataset, "curation", None) or Curation(asset=dataset)
+
+
+def save_curation(curation: Curation, changed_fields: list[str], actor: Actor) -> None:
+    save_curations([(curation, changed_fields)], actor)
 
 
 @transaction.atomic
-def save_curation(curation: Curation, changed_fields: list[str], actor: Actor) -> None:
+def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor) -> None:
+    """Each with the names of its changed fields, for the audit log."""
     sql.take_lock(sql.Lock.CATALOG)
-    curation.save()
-    refresh_assets(assets=[curation.asset_id])
-    now = timezone.now()
-    Change.objects.create(asset_id=curation.asset_id, since=now, received_at=now)
-    values = {field: str(getattr(curation, field) or "") for field in changed_fields}
-    audit(actor, "dataset.curated", curation.asset.name, id=curation.asset_id, **values)
+    curations = [curation for curation, _ in changed]
+    fields = [field.name for field in Curation._meta.concrete_fields if not field.primary_key]
+    Curation.objects.bulk_create(
+        curations, update_conflicts=True, unique_fields=["asset"], update_fields=fields
+    )
+    ids, now = {curation.asset_id for curation in curations}, timezone.now()
+    refresh_assets(assets=ids, reindex=ids)
+    Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in ids)
+    audit_each(
+        actor,
+        "dataset.curated",
+        [
+            (each.asset.address, {name: str(getattr(each, name) or "") for name in names})
+            for each, names in changed
+        ],
+    )
     transaction.on_commit(wake_worker)
 
 

@@ -5,7 +5,10 @@ from psycopg.sql import SQL, Identifier
 from catalog import sql
 from catalog.models import Curation, SearchEntry
 
-CURATED_FIELDS = ("description", "owner", "environment", "warn_after", "error_after")
+CURATED_FIELDS = (
+    *("description", "owner", "tags", "sensitivity", "columns"),
+    *("environment", "warn_after", "error_after"),
+)
 
 REPOINT = """
     UPDATE {table} SET {target} = move.survivor

@@ -8,7 +8,7 @@ from catalog import sql
 from catalog.models import Asset, DatasetName
 from catalog.models.assets import AssetQuerySet
 from catalog.parsing.facts import DatasetDetails
-from catalog.parsing.names import PRODUCTION, Name, dataset_name, leaf_of
+from catalog.parsing.names import PRODUCTION, Name, address_of, dataset_name, leaf_of
 
 DETAILS = msgspec.json.Decoder(DatasetDetails)
 CANDIDATES_SHOWN = 8
@@ -23,6 +23,10 @@ NEW_ASSETS = (
 
 
 class NoSuchDataset(Exception):
+    pass
+
+
+class AmbiguousDataset(NoSuchDataset):
     pass
 
 
@@ -57,7 +61,7 @@ def named_exactly(datasets: AssetQuerySet, namespace: str, name: str) -> AssetQu
     return datasets.filter(names__key=dataset_name(namespace, name).key)
 
 
-def find_dataset(datasets: AssetQuerySet, reference: str) -> Asset:
+def find_dataset(datasets: AssetQuerySet, reference: str, suggest: bool = True) -> Asset:
     """By whole name or by a unique ending of one, production first."""
     names = DatasetName.objects.filter(leaf=leaf_of(reference), asset__in=datasets)
     matches = [name for name in names.select_related("asset") if _ends_with(name, reference)]
@@ -67,29 +71,26 @@ def find_dataset(datasets: AssetQuerySet, reference: str) -> Asset:
     if len(assets) == 1:
         return next(iter(assets.values()))
     if assets:
-        listed = sorted(map(_with_namespace, assets.values()))
+        listed = sorted(asset.address for asset in assets.values())
         more = " or others" if len(listed) > CANDIDATES_SHOWN else ""
-        raise NoSuchDataset(
+        raise AmbiguousDataset(
             f"'{reference}' could be {' or '.join(listed[:CANDIDATES_SHOWN])}{more}"
         )
-    raise NoSuchDataset(f"No dataset is named '{reference}'.{_suggestion(datasets, reference)}")
+    suggestion = _suggestion(datasets, reference) if suggest else ""
+    raise NoSuchDataset(f"No dataset is named '{reference}'.{suggestion}")
 
 
 def reference_to(dataset: Asset) -> str:
     """Words by which `find_dataset` finds just this one: its name, if no other has it."""
     namesakes = DatasetName.objects.filter(leaf=dataset.leaf, name=dataset.name)
     is_shared = namesakes.exclude(asset=dataset).exists()
-    return _with_namespace(dataset) if is_shared else dataset.name
-
-
-def _with_namespace(named: Asset | DatasetName) -> str:
-    return f"{named.namespace}/{named.name.lstrip('/')}"
+    return dataset.address if is_shared else dataset.name
 
 
 def _ends_with(name: DatasetName, reference: str) -> bool:
     ending = dataset_name(name.namespace, reference).name
     endings = (f".{ending}", f"/{ending}")
-    return reference == _with_namespace(name) or f".{name.name}".endswith(endings)
+    return reference == address_of(name.namespace, name.name) or f".{name.name}".endswith(endings)
 
 
 def _suggestion(datasets: AssetQuerySet, reference: str) -> str:

@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 from catalog import sql
 from catalog.assets.names import DETAILS
+from catalog.identity.rules import Rules
 from catalog.models import Asset, Kind
+from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import DatasetDetails, value_of
 from catalog.parsing.names import (
     ENVIRONMENTS,
     environment_of,
-    is_temporary,
     leaf_of,
     platform_of,
 )
 from catalog.search.indexing import index_assets
+from headwater.naming import NO_NAMESPACE
 
 KINDS = {"dashboard": Kind.DASHBOARD, "metric": Kind.METRIC, "model": Kind.ML_MODEL}
 FILE_PLATFORMS = {"s3", "gs", "hdfs", "file", "dbfs", "abfs", "abfss", "wasb", "wasbs"}
@@ -57,8 +59,11 @@ EVIDENCE = """
 STORED = """
     SELECT
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary,
-        asset.description, asset.owner, tags, schema_id, last_loaded_at, dropped_at,
-        curation.description, curation.owner, curation.environment
+        asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
+        last_loaded_at, dropped_at,
+        curation.description, curation.owner, curation.environment, curation.tags,
+        curation.sensitivity,
+        ARRAY(SELECT value ->> 'sensitivity' FROM jsonb_each(curation.columns))
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
         SELECT * FROM catalog_curation WHERE asset_id = asset.id LIMIT 1
@@ -87,6 +92,9 @@ class Written(NamedTuple):
     description: str | None
     owner: str | None
     environment: str | None
+    tags: list[str] | None
+    sensitivity: str | None
+    column_sensitivities: list[str | None]
 
 
 class Derived(NamedTuple):
@@ -101,6 +109,7 @@ class Derived(NamedTuple):
     description: str
     owner: str
     tags: list[str]
+    sensitivity: str
     schema_id: str | None
     last_loaded_at: datetime | None
     dropped_at: datetime | None
@@ -119,9 +128,10 @@ def refresh_assets(
         evidence[row[0]].append(Evidence(*row))
 
     changed, to_index = [], []
+    rules, split = Rules.load(), len(Derived._fields)
     for row in sql.query(STORED, ids=list(evidence)):
-        stored, written = Derived(*row[:-3]), Written(*row[-3:])
-        derived = _derive(evidence[stored.id], written)
+        stored, written = Derived(*row[:split]), Written(*row[split:])
+        derived = _derive(evidence[stored.id], written, rules)
         if derived != stored:
             changed.append(derived._asdict())
         if derived.searchable != stored.searchable or stored.id in reindex:
@@ -139,11 +149,13 @@ def details_of(stored: list[str]) -> DatasetDetails:
     return details
 
 
-def _derive(evidence: list[Evidence], written: Written) -> Derived:
-    evidence = sorted(evidence, key=_clarity)
+def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived:
+    evidence = sorted(
+        evidence, key=lambda e: (bool(rules.stands_for(e.namespace, e.name)), _clarity(e))
+    )
     shown = evidence[0]
     details = details_of([name.details for name in evidence])
-    tags = value_of(details.tags) or []
+    tags = written.tags or value_of(details.tags) or []
 
     schemas = [(e.schema_is_firm, e.schema_at, e.schema_id) for e in evidence if e.schema_id]
     loaded_at = max((e.loaded_at for e in evidence if e.loaded_at), default=None)
@@ -158,22 +170,36 @@ def _derive(evidence: list[Evidence], written: Written) -> Derived:
         leaf=leaf_of(shown.name),
         platform=platform_of(shown.namespace),
         environment=written.environment
-        or _tagged_environment(tags)
-        or environment_of(shown.namespace),
-        is_temporary=all(is_temporary(name.name) for name in evidence),
+        or rules.environment(shown.namespace, shown.name)
+        or _tagged_environment(value_of(details.tags) or [])
+        or environment_of(shown.namespace, shown.name),
+        is_temporary=all(rules.is_temporary(name.namespace, name.name) for name in evidence),
         description=written.description or value_of(details.description) or "",
         owner=written.owner or _owner(value_of(details.owners) or []),
         tags=tags,
+        sensitivity=_most_sensitive(written),
         schema_id=max(schemas)[2] if schemas else None,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,
     )
 
 
-def _clarity(name: Evidence) -> tuple[bool, bool, int, str, str]:
+def _clarity(name: Evidence) -> tuple[object, ...]:
     """A table's name is shown before the path of its files, and a short name before a long one."""
     is_file = platform_of(name.namespace) in FILE_PLATFORMS
-    return "/" in name.name, is_file, len(name.name), name.name, name.namespace
+    return (
+        name.namespace == NO_NAMESPACE,
+        "/" in name.name,
+        is_file,
+        len(name.name),
+        name.name,
+        name.namespace,
+    )
+
+
+def _most_sensitive(written: Written) -> str:
+    classes = filter(None, [written.sensitivity, *written.column_sensitivities])
+    return max(classes, key=Sensitivity.values.index, default="")
 
 
 def _owner(owners: list[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 from django.http import HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
@@ -21,6 +22,7 @@ from catalog.ingest.bodies import Busy, body_of
 from catalog.ingest.cleaning import split_batch
 from catalog.ingest.receiving import accept, append
 from catalog.parsing.errors import BadEvent, TooLarge
+from catalog.parsing.loads import Load
 from catalog.parsing.times import EARLIEST
 from headwater.limits import MAX_EVENT_BYTES, MAX_REQUEST_BYTES
 
@@ -33,7 +35,7 @@ def receive_event(request: Request) -> HttpResponse:
         append([accept(body, now)], request.actor.name, now)
         return HttpResponse(b"{}", status=201, content_type="application/json")
 
-    return _receive(request, MAX_EVENT_BYTES, store)
+    return receive(request, MAX_EVENT_BYTES, store)
 
 
 @csrf_exempt
@@ -57,10 +59,10 @@ def receive_batch(request: Request) -> HttpResponse:
         status = "partial_success" if failed else "success"
         return JsonResponse({"status": status, "summary": summary, "failed_events": failed})
 
-    return _receive(request, MAX_REQUEST_BYTES, store)
+    return receive(request, MAX_REQUEST_BYTES, store)
 
 
-def _receive(request: Request, limit: int, store: Callable[[bytes], HttpResponse]) -> HttpResponse:
+def receive(request: Request, limit: int, store: Callable[[bytes], HttpResponse]) -> HttpResponse:
     try:
         with body_of(request, limit) as body:
             return store(body)
@@ -109,8 +111,12 @@ class Ingestion(APIView):
 
 
 def add_to_schema(result: dict[str, Any], **_: object) -> dict[str, Any]:
-    """Describe the two plain views, which the OpenAPI generator does not see."""
+    """Describe the plain views, which the OpenAPI generator does not see."""
     event = {"type": "object", "description": "An OpenLineage run, job or dataset event."}
+    load = {
+        "description": "One load or a list.",
+        **msgspec.json.schema_components([Load])[1]["Load"],
+    }
     refusals = {
         "400": {"description": "`detail` names the field at fault."},
         "413": {"description": "Over a size limit."},
@@ -118,6 +124,7 @@ def add_to_schema(result: dict[str, Any], **_: object) -> dict[str, Any]:
     }
     for path, body, status, outcome in (
         ("lineage", event, "201", "Stored."),
+        ("loads", load, "201", "Stored."),
         ("lineage/batch", {"type": "array", "items": event}, "200", "Stored, but `failed_events`."),
     ):
         operation = {

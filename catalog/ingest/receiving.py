@@ -8,6 +8,7 @@ from django.db import transaction
 
 from accounts import prepared
 from catalog.ingest.cleaning import clean_event
+from catalog.ingest.matching import with_whole_names
 from catalog.ingest.waking import wake_worker
 from catalog.parsing.digests import digest
 from catalog.parsing.openlineage.envelope import read_envelope
@@ -37,10 +38,11 @@ class Accepted:
     happened_at: datetime
 
 
-def accept(body: bytes, now: datetime) -> Accepted:
+def accept(body: bytes, now: datetime, refuse_ambiguous: bool = False) -> Accepted:
     """Raises BadEvent."""
     body = clean_event(body)
     envelope = read_envelope(body)
+    body = with_whole_names(body, envelope, refuse_ambiguous)
     run_id = str(envelope.run.run_id) if envelope.run else None
     return Accepted(body, reporter_of(envelope), run_id, event_time(envelope, now))
 

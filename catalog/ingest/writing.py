@@ -8,6 +8,7 @@ from catalog.assets.merging import merge_datasets
 from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
 from catalog.checks.writing import write_checks
+from catalog.identity.rules import Rules
 from catalog.lineage.writing import mark_current_edges, write_edges
 from catalog.models import Change, Content
 from catalog.parsing.facts import Facts
@@ -20,6 +21,7 @@ K = TypeVar("K")
 
 def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
     sql.take_lock(sql.Lock.CATALOG)
+    Rules.load().link(facts)
     _write_contents(facts.contents)
     asset_ids = write_names(facts.dataset_names, facts.datasets)
     write_jobs(facts.job_names, facts.jobs)
@@ -39,7 +41,8 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
         _lower(jobs_since, key, since)
     mark_renewing_loads(names_since)
 
-    survivors = merge_datasets([(asset_ids[a], asset_ids[b]) for a, b in facts.same_datasets])
+    same = facts.same_datasets | facts.confirmed_same
+    survivors = merge_datasets([(asset_ids[a], asset_ids[b]) for a, b in same])
     merged = {*survivors, *survivors.values()}
     mark_current_edges(rewired, merged_assets=list(merged))
     touched = {key for update in updates for key in update.names()} | facts.datasets.keys()

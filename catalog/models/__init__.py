@@ -10,6 +10,7 @@ from catalog.models.assets import (
 from catalog.models.checks import Check, CheckResult, Result
 from catalog.models.events import Change, Event, Producer, QueuedEvent
 from catalog.models.lineage import Edge, Origin
+from catalog.models.rules import NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.status import Health, Pulse, Status
 
@@ -28,6 +29,8 @@ __all__ = [
     "Heartbeat",
     "Job",
     "Kind",
+    "NamespaceAlias",
+    "NamingRule",
     "Origin",
     "Producer",
     "Pulse",

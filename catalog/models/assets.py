@@ -13,7 +13,7 @@ from django.utils import timezone
 from catalog.models.base import UNCHECKED, VisibleQuerySet
 from catalog.models.status import health_as_read
 from catalog.parsing.facts import Column
-from catalog.parsing.names import MAX_LEAF_LENGTH, PRODUCTION
+from catalog.parsing.names import MAX_LEAF_LENGTH, PRODUCTION, address_of
 
 
 class Kind(models.TextChoices):
@@ -30,6 +30,8 @@ AUDIENCES = (Kind.REPORT, Kind.CONSUMER)
 
 
 class Sensitivity(models.TextChoices):
+    """Least sensitive first."""
+
     PUBLIC = "public"
     INTERNAL = "internal"
     CONFIDENTIAL = "confidential"
@@ -98,6 +100,11 @@ class Asset(models.Model):
         return reverse("dataset", args=[self.id])
 
     @property
+    def address(self) -> str:
+        """Words that mean this dataset and no other."""
+        return address_of(self.namespace, self.name)
+
+    @property
     def columns(self) -> list[Column]:
         return msgspec.json.decode(self.schema.body, type=list[Column]) if self.schema else []
 
@@ -123,6 +130,9 @@ class Curation(models.Model):
     description = models.TextField(blank=True, max_length=20_000)
     owner = models.CharField(blank=True, max_length=200)
     environment = models.CharField(blank=True, max_length=50)
+    tags = ArrayField(models.TextField(), default=list, blank=True)
+    sensitivity = models.CharField(blank=True, max_length=12, choices=Sensitivity)
+    columns = models.JSONField(default=dict, help_text="By column name, any of those four fields.")
     warn_after = models.DurationField(null=True, blank=True)
     error_after = models.DurationField(null=True, blank=True)
     set_by_yaml = ArrayField(models.TextField(), default=list)

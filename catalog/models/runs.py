@@ -63,6 +63,9 @@ class Run(models.Model):
     is_echo = models.BooleanField(
         db_default=False, help_text="Failed, but another run or a check tells of the same fault."
     )
+    heard_at = models.DateTimeField(help_text="The time of its latest event.")
+    review_at = models.DateTimeField(help_text="When to see whether it has been silent too long.")
+    is_lost = models.BooleanField()
     facts = models.TextField(help_text="Activity, as JSON.")
 
     objects = RunQuerySet.as_manager()
@@ -71,6 +74,11 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["job", "happened_at"], name="run_of_job"),
             models.Index(fields=["happened_at"], name="run_by_time"),
+            models.Index(
+                fields=["review_at"],
+                condition=Q(state=State.RUNNING, is_lost=False),
+                name="run_watched",
+            ),
             models.Index(
                 fields=["state", "happened_at"],
                 condition=~Q(state=State.SUCCEEDED),
@@ -90,6 +98,10 @@ class Run(models.Model):
     @cached_property
     def activity(self) -> Activity:
         return msgspec.json.decode(self.facts, type=Activity)
+
+    @property
+    def shown_state(self) -> str:
+        return "lost" if self.is_lost else self.state
 
     @property
     def duration(self) -> timedelta | None:

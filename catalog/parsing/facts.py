@@ -195,6 +195,7 @@ class Facts(Struct):
     job_names: dict[str, Name] = field(default_factory=dict)
     jobs: dict[str, JobDetails] = field(default_factory=dict)
     same_datasets: set[tuple[str, str]] = field(default_factory=set)
+    confirmed_same: set[tuple[str, str]] = field(default_factory=set)  # By a person.
     heartbeats: set[tuple[str, datetime]] = field(default_factory=set)
     contents: dict[str, bytes] = field(default_factory=dict)
 

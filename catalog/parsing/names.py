@@ -7,6 +7,7 @@ from typing import NamedTuple
 from catalog.parsing.digests import key_of
 
 PRODUCTION = "production"
+DEVELOPMENT = "development"
 MAX_LEAF_LENGTH = 200
 
 SCHEMES = {
@@ -53,6 +54,10 @@ _PARTITION_FOLDER = re.compile(
 )
 _PARTITION_DECORATOR = re.compile(r"\$\d{4,10}$")
 _DATE_SHARD = re.compile(rf"(?<=_){_DAY.format('')}$")
+_DEVELOPMENT_SCHEMA = re.compile(
+    r"(?:^|\.)(?:dbt_cloud_pr_\d+\w*|(?:ci_)?pr_\d+\w*|(?:dbt_)?(?:dev|ci)(?:_\w+)?|\w+_dev)\.[^./]+$",
+    re.IGNORECASE,
+)
 _TEMPORARY = re.compile(
     r"__dbt_(?:tmp|backup)\w*$|(?:^|\.)pg_temp(?:_\d+)?\.|/_temporary(?:/|$)"
     r"|\._script[0-9a-f]{20,}\.|\._[0-9a-f]{40}\.anon|(?:^|\.)#+\w+$",
@@ -117,15 +122,21 @@ def leaf_of(name: str) -> str:
     return re.split(r"[./]", name.strip('"`/'))[-1].strip('"`').lower()[:MAX_LEAF_LENGTH]
 
 
+def address_of(namespace: str, name: str) -> str:
+    return f"{namespace}/{name.lstrip('/')}"
+
+
 def platform_of(namespace: str) -> str:
     return namespace.partition(":")[0].lower()[:50]
 
 
-def environment_of(namespace: str) -> str:
-    """Production, unless a database's host says otherwise.
+def environment_of(namespace: str, name: str) -> str:
+    """Production, unless a database's host says otherwise, or a schema is a developer's or CI's.
 
-    Schemas and buckets are left alone: `staging` is a common layer of a production warehouse.
+    A schema or bucket called `staging` is left alone: that is a common layer in production.
     """
+    if _DEVELOPMENT_SCHEMA.search(name):
+        return DEVELOPMENT
     scheme, _, host = namespace.partition("://")
     if scheme not in DEFAULT_PORTS and scheme != "snowflake":
         return PRODUCTION

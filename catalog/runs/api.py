@@ -26,7 +26,17 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
     class Meta:
         model = Run
-        fields = ["id", "job", "state", "started_at", "ended_at", "parent", "error", "notes"]
+        fields = [
+            "id",
+            "job",
+            "state",
+            "is_lost",
+            "started_at",
+            "ended_at",
+            "parent",
+            "error",
+            "notes",
+        ]
 
     def get_error(self, run: Run) -> str | None:
         failure = failure_of(run)

@@ -154,6 +154,9 @@ def _run_row(meaning: Meaning) -> sql.Row:
         "is_stream": meaning.is_stream,
         "has_outputs": bool(meaning.outputs),
         "has_failing_check": meaning.has_failing_check,
+        "heard_at": activity.last_at,
+        "review_at": activity.last_at,
+        "is_lost": False,
         "facts": sql.as_json(activity),
     }
 

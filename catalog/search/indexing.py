@@ -13,7 +13,10 @@ TEXTS = """
     SELECT
         id,
         ARRAY(SELECT name FROM catalog_datasetname WHERE asset_id = asset.id),
-        concat_ws(' ', owner, array_to_string(tags, ' '), description),
+        concat_ws(' ', owner, array_to_string(tags, ' '), description, (
+            SELECT jsonb_path_query_array(columns, '$.*.description')
+            FROM catalog_curation WHERE asset_id = asset.id
+        )),
         namespace,
         (SELECT body FROM catalog_content WHERE digest = asset.schema_id)
     FROM catalog_asset AS asset

@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from accounts.access import Request, allow
 from accounts.models import Team
 from accounts.roles import READERS
+from catalog.assets.columns import described_columns
 from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
@@ -52,8 +53,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         ).distinct(),
     }
     if tab == "columns":
-        tags = value_of(details.column_tags) or {}
-        columns = [(column, tags.get(column.name, ())) for column in dataset.columns]
+        columns = described_columns(dataset.columns, details, context["curation"])
         context["page"] = paginate(request, columns, size=COLUMNS_SHOWN)
     elif tab == "lineage":
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")

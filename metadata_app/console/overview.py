@@ -56,6 +56,10 @@ def overview(request: Request) -> HttpResponse:
         "incidents": sorted(shown, key=lambda row: (row[0].severity, -row[1])),
         "incident_count": incidents.count(),
         "runs": [*unmended, *mended[: ROWS_SHOWN - len(unmended)]],
+        "lost": Run.objects.visible_to(actor)
+        .filter(state=State.RUNNING, is_lost=True, review_at__gte=now - RECENT)
+        .without_steps()
+        .for_list()[:ROWS_SHOWN],
         "run_count": len(still_failing) + others.count(),
         "datasets": troubled.select_related("status").order_by("status__health", "leaf")[
             :ROWS_SHOWN

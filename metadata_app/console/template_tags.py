@@ -47,7 +47,7 @@ STATUS_WORDS = {
 SECTIONS = {"": "console", "datasets": "catalog", "connect": "ingestion", "settings": "people"}
 GLYPHS = {
     **dict.fromkeys(("green", "succeeded", "pass", "resolved"), "green"),
-    **dict.fromkeys(("yellow", "warn"), "yellow"),
+    **dict.fromkeys(("yellow", "warn", "lost"), "yellow"),
     **dict.fromkeys(("red", "failed", "fail"), "red"),
     **dict.fromkeys(("aborted", "unmonitored"), "none"),
     "running": "running",

@@ -12,8 +12,10 @@ from accounts.audit import audit
 from catalog.assets.curating import CurationForm, curation_of, declare_dataset, save_curation
 from catalog.assets.names import NoSuchDataset, find_dataset, named_exactly
 from catalog.consumers.registering import RegistrationForm
-from catalog.models import Asset
+from catalog.identity.changing import AliasForm, RuleForm, change_rules
+from catalog.models import Asset, NamespaceAlias, NamingRule
 from catalog.parsing.digests import key_of
+from catalog.parsing.names import dataset_name
 from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH
 from headwater.redaction import redact_text
 from incidents.status.defining import define_report
@@ -36,6 +38,10 @@ class Context:
         if first is not value:
             raise value.problem(f"It is already defined in {first.path}, line {first.line}.")
 
+    def require_admin(self, value: Value) -> None:
+        if not self.actor.is_admin:
+            raise value.problem("Only an admin may define this.")
+
     def dataset(self, reference: Value) -> Asset:
         text = _name(reference)
         if binding := Binding.objects.filter(key=key_of(text)).first():
@@ -49,9 +55,8 @@ class Context:
 
 
 def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
-    given = document.only(
-        "dataset", "namespace", "description", "owner", "environment", "freshness"
-    )
+    described = ("description", "owner", "tags", "sensitivity", "environment")
+    given = document.only("dataset", "namespace", *described, "freshness")
     reference, note = given.pop("dataset"), ""
     if namespace := given.pop("namespace", None):
         name = redact_text(_name(namespace)), _name(reference)
@@ -69,7 +74,10 @@ def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
         given |= freshness.only("warn_after", "error_after")
         owned = owned - {"freshness"} | {"warn_after", "error_after"}
     data = model_to_dict(curation) | dict.fromkeys([*cleared, *owned], "")
-    form = CurationForm(data | _texts(given), instance=curation)
+    if tags := given.pop("tags", None):
+        data["tags"] = [tag.text() for tag in tags.items()]
+    data |= _texts(given)
+    form = CurationForm(data | {"sensitivity": data["sensitivity"].lower()}, instance=curation)
     _validate(form, given, reference)
     changed = form.changed_data + (["set_by_yaml"] if sorted(owned) != sorted(cleared) else [])
     if changed:
@@ -110,13 +118,10 @@ def apply_consumer(document: Value, context: Context) -> tuple[str, bool]:
 def apply_channel(document: Value, context: Context) -> tuple[str, bool]:
     given = document.only("channel", "webhook", "secret", "default")
     name = given["name"] = given.pop("channel")
-    if not context.actor.is_admin:
-        raise name.problem("Only an admin may define a channel.")
+    context.require_admin(name)
     context.define_once(name, "channel", name.text())
-    default = given.pop("default", None)
-    if default and default.text().lower() not in BOOLEANS:
-        raise default.problem("Give true or false.")
-    data = _texts(given) | {"is_default": bool(default and BOOLEANS[default.text().lower()])}
+    is_default = _boolean(given.pop("default", None))
+    data = _texts(given) | {"is_default": is_default}
     form = ChannelForm(data, instance=Channel.objects.filter(name=_name(name)).first())
     _validate(form, given, name)
     if form.has_changed():
@@ -125,8 +130,38 @@ def apply_channel(document: Value, context: Context) -> tuple[str, bool]:
     return name.text(), form.has_changed()
 
 
+def apply_rule(document: Value, context: Context) -> tuple[str, bool]:
+    given = document.only("rule", "match", "namespace", "environment", "temporary", "fold_into")
+    name = given["name"] = given.pop("rule")
+    context.require_admin(name)
+    context.define_once(name, "rule", name.text())
+    is_temporary = _boolean(given.pop("temporary", None))
+    stored = NamingRule.objects.filter(name=_name(name)).first()
+    form = RuleForm(_texts(given) | {"temporary": is_temporary}, instance=stored)
+    _validate(form, given, name)
+    if form.has_changed():
+        change_rules(form.save, "rule.defined", name.text(), context.actor)
+    return name.text(), form.has_changed()
+
+
+def apply_alias(document: Value, context: Context) -> tuple[str, bool]:
+    given = document.only("alias", "namespace")
+    context.require_admin(given["alias"])
+    alias = dataset_name(_name(given["alias"]), "").namespace
+    context.define_once(given["alias"], "alias", alias)
+    stored = NamespaceAlias.objects.filter(alias=alias).first()
+    before = stored.namespace if stored else None
+    form = AliasForm(_texts(given), instance=stored)
+    _validate(form, given, given["alias"])
+    if has_changed := form.instance.namespace != before:
+        change_rules(form.save, "alias.defined", alias, context.actor)
+    return alias, has_changed
+
+
 # In the order in which they are applied: a report may name a dataset declared further down.
 KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
+    "rule": apply_rule,
+    "alias": apply_alias,
     "dataset": apply_dataset,
     "report": apply_report,
     "consumer": apply_consumer,
@@ -139,6 +174,12 @@ def _name(value: Value) -> str:
     if not 0 < len(text) <= MAX_NAME_LENGTH or "\0" in text:
         raise value.problem(f"Give a name, of at most {MAX_NAME_LENGTH:,} characters.")
     return text
+
+
+def _boolean(value: Value | None) -> bool | None:
+    if value and value.text().lower() not in BOOLEANS:
+        raise value.problem("Give true or false.")
+    return BOOLEANS[value.text().lower()] if value else None
 
 
 def _texts(given: dict[str, Value]) -> dict[str, Any]:

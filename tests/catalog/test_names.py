@@ -67,7 +67,7 @@ def test_a_stored_name_finds_itself(scheme, host, name):
     ],
 )
 def test_production_unless_known_otherwise(namespace, environment):
-    assert environment_of(namespace) == environment
+    assert environment_of(namespace, "shop.staging.orders") == environment
 
 
 @pytest.mark.parametrize(

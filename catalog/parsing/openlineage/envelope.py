@@ -82,4 +82,6 @@ def describe(error: msgspec.ValidationError) -> str:
     path = path.strip(".`")
     if missing := re.fullmatch(r"Object missing required field `(.*)`", cause):
         return f"{path}.{missing[1]}: is required".lstrip(".")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause):
+        return f"{unknown[1][:100]}: is not a known field"
     return f"{path or 'event'}: {cause[0].lower()}{cause[1:]}"

@@ -1,0 +1,57 @@
+"""The five-field load event, which is shorthand for one succeeded OpenLineage run."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from catalog.parsing.digests import digest
+from catalog.parsing.errors import BadEvent
+from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH, describe
+from catalog.parsing.openlineage.reading import MAX_BIGINT
+from catalog.parsing.times import parse_time
+from headwater.naming import NO_NAMESPACE
+
+Text = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH // 4)]
+
+
+class Load(Struct, forbid_unknown_fields=True):
+    dataset: Text
+    ingestion_time: str
+    namespace: Text | None = None
+    source: Text | None = None
+    schema_version: Text | int | None = None
+    record_count: Annotated[int, Meta(ge=0, le=MAX_BIGINT)] | None = None
+
+
+_DECODER = msgspec.json.Decoder(Load, strict=False)
+
+
+def as_openlineage(body: bytes) -> bytes:
+    try:
+        load = _DECODER.decode(body)
+        load.ingestion_time = parse_time(load.ingestion_time).isoformat()
+    except msgspec.ValidationError as error:
+        raise BadEvent(describe(error)) from None
+    except ValueError:
+        raise BadEvent("ingestion_time: expected ISO 8601, such as 2026-01-20T10:00Z") from None
+
+    output: dict[str, Any] = {"namespace": load.namespace or NO_NAMESPACE, "name": load.dataset}
+    if load.record_count is not None:
+        output["outputFacets"] = {"outputStatistics": {"rowCount": load.record_count}}
+    tags = [{"key": "schema_version", "value": load.schema_version}] if load.schema_version else []
+    event = {
+        "eventType": "COMPLETE",
+        "eventTime": load.ingestion_time,
+        "producer": "load events",
+        # The same load sent twice is the same run.
+        "run": {"runId": digest(msgspec.json.encode(load)), "facets": {"tags": {"tags": tags}}},
+        # A job for each source, so that two sources of one dataset both keep their edge.
+        "job": {
+            "namespace": "loads",
+            "name": " to ".join(filter(None, [load.source, load.dataset])),
+        },
+        "inputs": [{"namespace": NO_NAMESPACE, "name": load.source}] if load.source else [],
+        "outputs": [output],
+    }
+    return msgspec.json.encode(event)
