@@ -7,7 +7,9 @@ import click
 GROUP = "headwater.commands"
 CLIENT_COMMANDS = {
     "apply": "headwater.commands.apply:apply",
+    "flush": "headwater.commands.flush:flush",
     "import": "headwater.commands.import_files:import_files",
+    "run": "headwater.commands.run:run",
 }
 
 

@@ -31,14 +31,18 @@ class Connection:
     @classmethod
     def from_environment(cls) -> "Connection":
         url = os.environ.get("HEADWATER_URL", "").strip()
-        token = os.environ.get("HEADWATER_TOKEN", "").strip()
+        return cls.from_settings(url, os.environ.get("HEADWATER_TOKEN", "").strip())
+
+    @classmethod
+    def from_settings(cls, url: str, token: str, home: Home | None = None) -> "Connection":
+        """Without a URL, the server of the data folder."""
         if url and not token:
             # The token in the data folder is an admin's, and goes to no other address.
             raise CannotDo("HEADWATER_URL is set, so set HEADWATER_TOKEN too.")
         if not (token.isascii() and token.isprintable()):
             raise CannotDo("HEADWATER_TOKEN holds characters that no token has.")
         if not url:
-            home = Home.active()
+            home = home or Home.active()
             server = home.read(SERVER_FILE)
             if not home.is_serving() or "token" not in server:
                 raise CannotDo(
