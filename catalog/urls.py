@@ -8,6 +8,8 @@ from catalog.consumers import views as consumers
 from catalog.ingest import api as ingest_api
 from catalog.ingest import views as ingest
 from catalog.lineage.api import DatasetLineage
+from catalog.releases import views as releases
+from catalog.releases.api import receive_artifacts
 from catalog.runs import views as runs
 from catalog.runs.api import RunDetail
 from catalog.search.views import catalog_page
@@ -18,6 +20,7 @@ urlpatterns = [
     # First, since URLs are tried in order and this one is called the most.
     path("api/v1/lineage", ingest_api.receive_event),
     path("api/v1/lineage/batch", ingest_api.receive_batch),
+    path("api/v1/dbt", receive_artifacts),
     path("api/v1/ingestion", allow(GET=ANY_ROLE)(ingest_api.Ingestion.as_view())),
     path("api/v1/datasets", readable(assets_api.DatasetList.as_view())),
     path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
@@ -37,6 +40,8 @@ urlpatterns = [
     ),
     path("runs/", runs.run_list, name="runs"),
     path("jobs/", runs.job_list, name="jobs"),
+    path("releases/", releases.release_list, name="releases"),
+    path("releases/<int:release_id>/<str:kind>.json", releases.download, name="release-file"),
     path("connect/", ingest.connect_page, name="connect"),
     path("ingestion/", ingest.ingestion_page, name="ingestion"),
     path("ingestion/retry/", ingest.retry, name="retry-all"),

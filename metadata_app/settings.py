@@ -146,7 +146,10 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     "SECURITY": [{"token": []}],
-    "POSTPROCESSING_HOOKS": ["catalog.ingest.api.add_to_schema"],
+    "POSTPROCESSING_HOOKS": [
+        "catalog.ingest.api.add_to_schema",
+        "catalog.releases.api.add_to_schema",
+    ],
 }
 
 LOGGING = {

@@ -33,7 +33,7 @@ class DatasetSummarySerializer(serializers.ModelSerializer[Asset]):
         fields = [
             *DatasetReferenceSerializer.Meta.fields,
             *("description", "owner", "tags", "environment"),
-            *("last_loaded_at", "dropped_at", "timeliness", "quality"),
+            *("last_loaded_at", "dropped_at", "is_removed", "timeliness", "quality"),
         ]
 
 

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from catalog import sql
 from catalog.assets.names import DETAILS
 from catalog.models import Asset, Kind
-from catalog.parsing.facts import DatasetDetails, value_of
+from catalog.parsing.facts import EPHEMERAL, DatasetDetails, value_of
 from catalog.parsing.names import (
     ENVIRONMENTS,
     environment_of,
@@ -26,7 +26,12 @@ EVIDENCE = """
     SELECT
         name.asset_id, name.key, name.namespace, name.name, name.details,
         schema.schema_is_firm, schema.schema_at, schema.schema_id,
-        load.loaded_at, lifecycle.happened_at, lifecycle.is_drop
+        load.loaded_at, lifecycle.happened_at, lifecycle.is_drop,
+        (
+            SELECT bool_and(listed_at < (SELECT listed_at FROM catalog_scope WHERE key = scope_id))
+            FROM catalog_listed
+            WHERE name_id = name.key
+        )
     FROM catalog_datasetname AS name
     LEFT JOIN LATERAL (
         SELECT schema_is_firm, schema_at, schema_id
@@ -58,6 +63,7 @@ STORED = """
     SELECT
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary,
         asset.description, asset.owner, tags, schema_id, last_loaded_at, dropped_at,
+        is_removed, reported_warn_after, reported_error_after,
         curation.description, curation.owner, curation.environment
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
@@ -81,6 +87,7 @@ class Evidence(NamedTuple):
     loaded_at: datetime | None
     lifecycle_at: datetime | None
     is_drop: bool | None
+    is_removed: bool | None  # None if no project ever listed it.
 
 
 class Written(NamedTuple):
@@ -104,6 +111,9 @@ class Derived(NamedTuple):
     schema_id: str | None
     last_loaded_at: datetime | None
     dropped_at: datetime | None
+    is_removed: bool
+    reported_warn_after: timedelta | None
+    reported_error_after: timedelta | None
 
     @property
     def searchable(self) -> tuple[object, ...]:
@@ -141,7 +151,7 @@ def details_of(stored: list[str]) -> DatasetDetails:
 
 def _derive(evidence: list[Evidence], written: Written) -> Derived:
     evidence = sorted(evidence, key=_clarity)
-    shown = evidence[0]
+    shown = min(evidence, key=_is_nickname) if len(evidence) > 1 else evidence[0]
     details = details_of([name.details for name in evidence])
     tags = value_of(details.tags) or []
 
@@ -150,6 +160,7 @@ def _derive(evidence: list[Evidence], written: Written) -> Derived:
     lifecycle = [(e.lifecycle_at, e.is_drop) for e in evidence if e.lifecycle_at]
     changed_at, is_drop = max(lifecycle, default=(None, False))
     is_dropped = is_drop and changed_at and not (loaded_at and loaded_at > changed_at)
+    warn_after, error_after = value_of(details.freshness) or (None, None)
     return Derived(
         id=shown.asset_id,
         kind=KINDS.get(value_of(details.type) or "", Kind.DATASET),
@@ -160,14 +171,22 @@ def _derive(evidence: list[Evidence], written: Written) -> Derived:
         environment=written.environment
         or _tagged_environment(tags)
         or environment_of(shown.namespace),
-        is_temporary=all(is_temporary(name.name) for name in evidence),
+        is_temporary=value_of(details.type) == EPHEMERAL
+        or all(is_temporary(name.name) for name in evidence),
         description=written.description or value_of(details.description) or "",
         owner=written.owner or _owner(value_of(details.owners) or []),
         tags=tags,
         schema_id=max(schemas)[2] if schemas else None,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,
+        is_removed={name.is_removed for name in evidence} - {None} == {True},
+        reported_warn_after=warn_after,
+        reported_error_after=error_after,
     )
+
+
+def _is_nickname(name: Evidence) -> bool:
+    return bool(value_of(DETAILS.decode(name.details).is_nickname))
 
 
 def _clarity(name: Evidence) -> tuple[bool, bool, int, str, str]:

@@ -33,7 +33,7 @@ def receive_event(request: Request) -> HttpResponse:
         append([accept(body, now)], request.actor.name, now)
         return HttpResponse(b"{}", status=201, content_type="application/json")
 
-    return _receive(request, MAX_EVENT_BYTES, store)
+    return receive_body(request, MAX_EVENT_BYTES, store)
 
 
 @csrf_exempt
@@ -57,10 +57,12 @@ def receive_batch(request: Request) -> HttpResponse:
         status = "partial_success" if failed else "success"
         return JsonResponse({"status": status, "summary": summary, "failed_events": failed})
 
-    return _receive(request, MAX_REQUEST_BYTES, store)
+    return receive_body(request, MAX_REQUEST_BYTES, store)
 
 
-def _receive(request: Request, limit: int, store: Callable[[bytes], HttpResponse]) -> HttpResponse:
+def receive_body(
+    request: Request, limit: int, store: Callable[[bytes], HttpResponse]
+) -> HttpResponse:
     try:
         with body_of(request, limit) as body:
             return store(body)

@@ -1,6 +1,7 @@
 """Makes a received body fit to store: within the limits, well formed and without secrets."""
 
 import re
+from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
@@ -19,16 +20,20 @@ _DEPTH_STEP = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 
-def clean_event(body: bytes) -> bytes:
-    if len(body) > MAX_EVENT_BYTES:
-        raise TooLarge(f"event: over the limit of {MAX_EVENT_BYTES // MEGABYTE} MB")
+def clean_event(
+    body: bytes,
+    limit_bytes: int = MAX_EVENT_BYTES,
+    without_secrets: Callable[[Any, list[str]], Any] = redact,
+) -> bytes:
+    if len(body) > limit_bytes:
+        raise TooLarge(f"event: over the limit of {limit_bytes // MEGABYTE} MB")
     if body.count(b"[") + body.count(b"{") > MAX_NESTING or len(body) > MAX_VALUES:
         _check_shape(body, "event", MAX_NESTING)
     event = _decode(body, _ANY_JSON)
     # Encoding again removes needless escapes, behind which a secret would go unseen.
     body = msgspec.json.encode(event)
     if hints := hints_in(body):
-        body = msgspec.json.encode(redact(event, hints))
+        body = msgspec.json.encode(without_secrets(event, hints))
     if rb"\u0000" in body:  # PostgreSQL's text cannot hold it.
         body = _ESCAPED_NUL.sub(lambda found: found[1] or "\ufffd".encode(), body)
     return body

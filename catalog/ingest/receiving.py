@@ -14,6 +14,7 @@ from catalog.parsing.openlineage.envelope import read_envelope
 from catalog.parsing.openlineage.events import event_time, reporter_of
 
 OPENLINEAGE = "openlineage"
+DBT = "dbt"
 
 # An event sent again is the same row, so a retry keeps its first time of arrival.
 APPEND = """
@@ -35,6 +36,7 @@ class Accepted:
     reporter: str
     run_id: str | None
     happened_at: datetime
+    format: str = OPENLINEAGE
 
 
 def accept(body: bytes, now: datetime) -> Accepted:
@@ -48,7 +50,7 @@ def accept(body: bytes, now: datetime) -> Accepted:
 def append(events: Sequence[Accepted], sender: str, now: datetime) -> None:
     """Outside a transaction, the events are committed when this returns."""
     rows = [
-        (digest(e.body), OPENLINEAGE, now, sender, e.reporter, e.run_id, e.happened_at, e.body)
+        (digest(e.body), e.format, now, sender, e.reporter, e.run_id, e.happened_at, e.body)
         for e in events
     ]
     if len(rows) == 1:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from catalog import sql
+from catalog.assets.listings import write_listings
 from catalog.assets.merging import merge_datasets
 from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
@@ -37,13 +38,15 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
             _lower(jobs_since, key, update.since)
     for key, since in mark_echoes(updates):
         _lower(jobs_since, key, since)
+    for key, since in write_listings(facts.listings).items():
+        _lower(names_since, key, since)
     mark_renewing_loads(names_since)
 
     survivors = merge_datasets([(asset_ids[a], asset_ids[b]) for a, b in facts.same_datasets])
     merged = {*survivors, *survivors.values()}
     mark_current_edges(rewired, merged_assets=list(merged))
     touched = {key for update in updates for key in update.names()} | facts.datasets.keys()
-    asset_ids = refresh_assets(names=touched, reindex=merged)
+    asset_ids = refresh_assets(names=touched | names_since.keys(), reindex=merged)
 
     assets_since = dict.fromkeys(merged, EARLIEST)
     for key, since in names_since.items():

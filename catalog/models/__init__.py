@@ -10,11 +10,13 @@ from catalog.models.assets import (
 from catalog.models.checks import Check, CheckResult, Result
 from catalog.models.events import Change, Event, Producer, QueuedEvent
 from catalog.models.lineage import Edge, Origin
+from catalog.models.releases import Artifact, Listed, Release, Scope
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.status import Health, Pulse, Status
 
 __all__ = [
     "Access",
+    "Artifact",
     "Asset",
     "Change",
     "Check",
@@ -28,13 +30,16 @@ __all__ = [
     "Heartbeat",
     "Job",
     "Kind",
+    "Listed",
     "Origin",
     "Producer",
     "Pulse",
     "QueuedEvent",
     "Registration",
+    "Release",
     "Result",
     "Run",
+    "Scope",
     "SearchEntry",
     "State",
     "Status",

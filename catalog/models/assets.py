@@ -71,6 +71,9 @@ class Asset(models.Model):
     schema = models.ForeignKey(Content, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
     last_loaded_at = models.DateTimeField(null=True)
     dropped_at = models.DateTimeField(null=True)
+    is_removed = models.BooleanField(db_default=False, help_text="From its dbt project.")
+    reported_warn_after = models.DurationField(null=True)
+    reported_error_after = models.DurationField(null=True)
 
     objects = AssetQuerySet.as_manager()
 

@@ -6,7 +6,7 @@ default, and an old one keeps its name.
 """
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import Any, Generic, Self, TypeVar
 
@@ -17,6 +17,8 @@ from catalog.parsing.digests import digest
 from catalog.parsing.names import Name
 
 T = TypeVar("T")
+
+EPHEMERAL = "ephemeral"  # The type of a dataset that is only a part of other datasets' SQL.
 
 
 class Claim(Struct, Generic[T], array_like=True, gc=False):
@@ -111,6 +113,8 @@ class DatasetDetails(Claims):
     type: Claim[str] | None = None
     format: Claim[str] | None = None
     totals: Claim[Statistics] | None = None
+    freshness: Claim[tuple[timedelta | None, timedelta | None]] | None = None  # Warn, error.
+    is_nickname: Claim[bool] | None = None  # The warehouse does not know it by this name.
 
 
 class JobDetails(Claims):
@@ -135,6 +139,7 @@ class Usage(Claims):
     version: Claim[str] | None = None
     partition: Claim[str] | None = None
     lifecycle: Claim[Lifecycle | None] | None = None
+    seen_load: Claim[datetime] | None = None  # The time of its newest row.
     checks: Claim[list[CheckOutcome]] | None = None
 
 
@@ -174,6 +179,7 @@ class Activity(Record):
     inputs: dict[str, Usage] = {}
     outputs: dict[str, Usage] = {}
     notes: list[str] = []
+    is_definition: bool = False  # The job's own code, whose lineage replaces that of earlier runs.
 
     def absorb(self, other: Self) -> None:
         self.first_at = min(self.first_at, other.first_at)
@@ -188,6 +194,14 @@ class Activity(Record):
             self.notes = sorted({*self.notes, *other.notes})
 
 
+class Listing(Struct, frozen=True):
+    """Every dataset that a part of a project defined at one time."""
+
+    scope: str
+    at: datetime
+    names: frozenset[str]
+
+
 class Facts(Struct):
     activities: dict[str, Activity] = field(default_factory=dict)
     dataset_names: dict[str, Name] = field(default_factory=dict)
@@ -196,6 +210,7 @@ class Facts(Struct):
     jobs: dict[str, JobDetails] = field(default_factory=dict)
     same_datasets: set[tuple[str, str]] = field(default_factory=set)
     heartbeats: set[tuple[str, datetime]] = field(default_factory=set)
+    listings: set[Listing] = field(default_factory=set)
     contents: dict[str, bytes] = field(default_factory=dict)
 
     def add_dataset(self, name: Name) -> DatasetDetails:
@@ -221,6 +236,7 @@ class Facts(Struct):
         self.job_names |= other.job_names
         self.same_datasets |= other.same_datasets
         self.heartbeats |= other.heartbeats
+        self.listings |= other.listings
         self.contents |= other.contents
 
 

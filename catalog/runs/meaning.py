@@ -53,10 +53,14 @@ class Meaning:
 
     @property
     def has_failing_check(self) -> bool:
-        return any(o.result == Result.FAIL for claim in self.checks.values() for o in claim.value)
+        is_test = (value_of(self.activity.details.type) or NO_TYPE).kind == "test"
+        failing = (Result.FAIL, Result.ERROR) if is_test else (Result.FAIL,)
+        return any(o.result in failing for claim in self.checks.values() for o in claim.value)
 
     def loaded_at(self, usage: Usage) -> datetime | None:
         """When this activity last put new data into one of its outputs."""
+        if usage.seen_load:
+            return usage.seen_load.value
         lifecycle, statistics = value_of(usage.lifecycle), value_of(usage.statistics)
         change = lifecycle.change if lifecycle else ""
         has_rows = statistics is not None and bool(statistics.row_count)

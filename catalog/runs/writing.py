@@ -178,7 +178,9 @@ def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sq
         "schema_at": usage.schema.at if usage.schema else None,
         "schema_is_firm": is_output and meaning.state in (SUCCEEDED, RUNNING, None),
         "sources": meaning.sources.get(key) if is_output else None,
-        "sources_are_firm": meaning.state == SUCCEEDED or meaning.is_stream,
+        "sources_are_firm": meaning.state == SUCCEEDED
+        or meaning.is_stream
+        or meaning.activity.is_definition,
         "loaded_at": loaded_at,
         "is_stream": meaning.is_stream,
         "interval_start": meaning.interval_start if loaded_at else None,

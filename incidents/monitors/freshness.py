@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
-from catalog.models import Curation
+from catalog.models import Asset, Curation
 from catalog.runs.loads import load_times
 from catalog.wording import duration_in_words
 from incidents.detection.freshness import Freshness, late_spans
@@ -13,12 +13,17 @@ from incidents.monitors.findings import Dismissals, Series
 
 
 def rules_of(asset_ids: Collection[int]) -> dict[int, Freshness]:
+    """A rule that a person wrote replaces, whole, one that a tool reported."""
+    reported = Asset.objects.filter(id__any=asset_ids, is_removed=False).exclude(
+        reported_warn_after=None, reported_error_after=None
+    )
     curated = Curation.objects.filter(asset_id__in=asset_ids)
     rules = curated.exclude(warn_after=None, error_after=None)
     return {
         asset_id: Freshness(warn_after, error_after)
-        for asset_id, warn_after, error_after in rules.values_list(
-            "asset_id", "warn_after", "error_after"
+        for asset_id, warn_after, error_after in (
+            *reported.values_list("id", "reported_warn_after", "reported_error_after"),
+            *rules.values_list("asset_id", "warn_after", "error_after"),
         )
     }
 

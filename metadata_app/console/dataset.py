@@ -6,7 +6,6 @@ from django.shortcuts import redirect, render
 from accounts.access import Request, allow
 from accounts.models import Team
 from accounts.roles import READERS
-from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
 from catalog.checks.results import latest_results
@@ -15,6 +14,7 @@ from catalog.models import Access, DatasetName, Edge, Run
 from catalog.paging import paginate
 from catalog.parsing.facts import value_of
 from incidents.models import Incident, IncidentState
+from incidents.monitors.freshness import rules_of
 
 TABS = ("columns", "lineage", "checks", "runs", "consumers")
 ROWS_SHOWN = 50
@@ -43,7 +43,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         "last_load": Access.objects.filter(name__in=names, loaded_at=dataset.last_loaded_at).first()
         if dataset.last_loaded_at
         else None,
-        "curation": curation_of(dataset),
+        "rule": rules_of([dataset.id]).get(dataset.id),
         "team": Team.objects.filter(name__iexact=dataset.owner).first(),
         "upstream": reach([dataset.id], "upstream", actor),
         "downstream": reach([dataset.id], "downstream", actor),

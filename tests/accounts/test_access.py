@@ -29,7 +29,7 @@ def may(role, method, route):
     """The policy, stated apart from the rules that the views declare."""
     if route.startswith(("/healthz", "/sign-")):
         return True
-    if route.startswith("/api/v1/lineage"):
+    if route.startswith(("/api/v1/lineage", "/api/v1/dbt")):
         return role in ("ingest", "editor", "admin")
     if route == "/api/v1/ingestion":
         return role != "anonymous"

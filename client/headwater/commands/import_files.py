@@ -6,6 +6,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from headwater.connection import Connection
+from headwater.dbt.sending import send_artifacts
+from headwater.dbt.targets import split_off_targets
 from headwater.errors import CannotDo
 from headwater.event_files import SUFFIXES, Found, Problem, read_events
 from headwater.files import find_files
@@ -17,17 +19,26 @@ PROBLEMS_SHOWN = 20
 
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-def import_files(paths: tuple[Path, ...]) -> None:
-    """Send OpenLineage files, and wait until they are applied.
+@click.option("--namespace", default="", help="Of dbt's tables, as in postgres://HOST:5432.")
+@click.option("--revision", default="", help="Of the dbt project. By default, git is asked.")
+def import_files(paths: tuple[Path, ...], namespace: str, revision: str) -> None:
+    """Send OpenLineage files or dbt's target/ folder, and wait until they are applied.
 
-    A file holds one event, an array, JSON Lines or a saved page of Marquez events, and may be
-    gzipped. Folders are searched. Sending an event again changes nothing.
+    An OpenLineage file holds one event, an array, JSON Lines or a saved page of Marquez events,
+    and may be gzipped. Folders are searched. Sending anything again changes nothing.
     """
-    files = find_files(paths, SUFFIXES)
+    targets, files = split_off_targets(find_files(paths, SUFFIXES))
+    if namespace and not targets:
+        raise CannotDo("--namespace is for dbt's artifacts, and there are none among these files.")
     server = Connection.from_environment()
     started_at = server.backlog()["now"]
     problems: list[Problem] = []
     accepted = 0
+    for target in targets:
+        try:
+            click.echo(send_artifacts(server, target, namespace, revision))
+        except CannotDo as error:
+            problems.append(Problem(str(target.folder), error.message))
 
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -44,7 +55,8 @@ def import_files(paths: tuple[Path, ...]) -> None:
         progress.add_task("Applying", total=None)
         server.wait_until_applied()
 
-    click.echo(f"Imported {_count(accepted, 'event')} from {_count(len(files), 'file')}.")
+    if files:
+        click.echo(f"Imported {_count(accepted, 'event')} from {_count(len(files), 'file')}.")
     report = [f"{problem.place}: {problem.reason}" for problem in problems[:PROBLEMS_SHOWN]]
     if len(problems) > PROBLEMS_SHOWN:
         report.append(f"... and {len(problems) - PROBLEMS_SHOWN:,} more.")
