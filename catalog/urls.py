@@ -10,6 +10,8 @@ from catalog.ingest import api as ingest_api
 from catalog.ingest import views as ingest
 from catalog.ingest.loads import receive_loads
 from catalog.lineage.api import DatasetLineage
+from catalog.releases import views as releases
+from catalog.releases.api import receive_artifacts
 from catalog.runs import views as runs
 from catalog.runs.api import RunDetail
 from catalog.search.views import catalog_page
@@ -23,6 +25,7 @@ urlpatterns = [
     path("api/v1/lineage/batch", ingest_api.receive_batch),
     path("api/v1/loads", receive_loads),
     path("api/v1/sheets", allow(POST=EDITORS)(sheets.Sheets.as_view())),
+    path("api/v1/dbt", receive_artifacts),
     path("api/v1/ingestion", allow(GET=ANY_ROLE)(ingest_api.Ingestion.as_view())),
     path("api/v1/datasets", readable(assets_api.DatasetList.as_view())),
     path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
@@ -52,6 +55,8 @@ urlpatterns = [
     ),
     path("runs/", runs.run_list, name="runs"),
     path("jobs/", runs.job_list, name="jobs"),
+    path("releases/", releases.release_list, name="releases"),
+    path("releases/<int:release_id>/<str:kind>.json", releases.download, name="release-file"),
     path("connect/", ingest.connect_page, name="connect"),
     path("ingestion/", ingest.ingestion_page, name="ingestion"),
     path("ingestion/retry/", ingest.retry, name="retry-all"),

@@ -88,10 +88,12 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
     for job_id in unlisted.exclude(job=None).values_list("job_id", flat=True):
         jobs.setdefault(str(job_id), horizon)
 
+    # A rule judges from the load before it on, and a replay must not carry it further back.
+    lateness_since = assets if tell_from else dict.fromkeys(assets, horizon)
     differences = (
         reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon)
         + reconcile(FindingKind.CHECK_FAILED, checks.monitor, assets, horizon)
-        + reconcile(FindingKind.LATE, freshness.monitor, assets, horizon)
+        + reconcile(FindingKind.LATE, freshness.monitor, lateness_since, horizon)
     )
     group(differences, tell_from)
     findings = (*differences.changed, *differences.withdrawn)

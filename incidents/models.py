@@ -46,6 +46,9 @@ class FindingKind(models.TextChoices):
     CHECK_FAILED = "check_failed"
 
 
+TEST_RUN = "test run"  # The signature of a failed run that should have checked a dataset.
+
+
 class Finding(models.Model):
     """One thing that was wrong from `started_at` until `ended_at`, or still is."""
 
@@ -68,6 +71,10 @@ class Finding(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["ended_at"], name="finding_by_end")]
+
+    @property
+    def concerns_quality(self) -> bool:
+        return self.kind == FindingKind.CHECK_FAILED or self.signature == TEST_RUN
 
     @property
     def can_be_dismissed(self) -> bool:

@@ -35,7 +35,7 @@ class DatasetSummarySerializer(serializers.ModelSerializer[Asset]):
         fields = [
             *DatasetReferenceSerializer.Meta.fields,
             *("description", "owner", "tags", "sensitivity", "environment"),
-            *("last_loaded_at", "dropped_at", "timeliness", "quality"),
+            *("last_loaded_at", "dropped_at", "is_removed", "timeliness", "quality"),
         ]
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from catalog import sql
@@ -10,9 +10,10 @@ from catalog.assets.names import DETAILS
 from catalog.identity.rules import Rules
 from catalog.models import Asset, Kind
 from catalog.models.assets import Sensitivity
-from catalog.parsing.facts import DatasetDetails, value_of
+from catalog.parsing.facts import EPHEMERAL, DatasetDetails, value_of
 from catalog.parsing.names import (
     ENVIRONMENTS,
+    FILE_SCHEMES,
     environment_of,
     leaf_of,
     platform_of,
@@ -21,14 +22,18 @@ from catalog.search.indexing import index_assets
 from headwater.naming import NO_NAMESPACE
 
 KINDS = {"dashboard": Kind.DASHBOARD, "metric": Kind.METRIC, "model": Kind.ML_MODEL}
-FILE_PLATFORMS = {"s3", "gs", "hdfs", "file", "dbfs", "abfs", "abfss", "wasb", "wasbs"}
 
 # Each lateral reads the last entry of one index, however long the history is.
 EVIDENCE = """
     SELECT
         name.asset_id, name.key, name.namespace, name.name, name.details,
         schema.schema_is_firm, schema.schema_at, schema.schema_id,
-        load.loaded_at, lifecycle.happened_at, lifecycle.is_drop
+        load.loaded_at, lifecycle.happened_at, lifecycle.is_drop,
+        (
+            SELECT bool_and(listed_at < (SELECT listed_at FROM catalog_scope WHERE key = scope_id))
+            FROM catalog_listed
+            WHERE name_id = name.key
+        )
     FROM catalog_datasetname AS name
     LEFT JOIN LATERAL (
         SELECT schema_is_firm, schema_at, schema_id
@@ -60,7 +65,7 @@ STORED = """
     SELECT
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary,
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
-        last_loaded_at, dropped_at,
+        last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
         curation.description, curation.owner, curation.environment, curation.tags,
         curation.sensitivity,
         ARRAY(SELECT value ->> 'sensitivity' FROM jsonb_each(curation.columns))
@@ -86,6 +91,7 @@ class Evidence(NamedTuple):
     loaded_at: datetime | None
     lifecycle_at: datetime | None
     is_drop: bool | None
+    is_removed: bool | None  # None if no project ever listed it.
 
 
 class Written(NamedTuple):
@@ -113,6 +119,9 @@ class Derived(NamedTuple):
     schema_id: str | None
     last_loaded_at: datetime | None
     dropped_at: datetime | None
+    is_removed: bool
+    reported_warn_after: timedelta | None
+    reported_error_after: timedelta | None
 
     @property
     def searchable(self) -> tuple[object, ...]:
@@ -150,9 +159,8 @@ def details_of(stored: list[str]) -> DatasetDetails:
 
 
 def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived:
-    evidence = sorted(
-        evidence, key=lambda e: (bool(rules.stands_for(e.namespace, e.name)), _clarity(e))
-    )
+    if len(evidence) > 1:
+        evidence = sorted(evidence, key=lambda name: _clarity(name, rules))
     shown = evidence[0]
     details = details_of([name.details for name in evidence])
     tags = written.tags or value_of(details.tags) or []
@@ -162,6 +170,7 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
     lifecycle = [(e.lifecycle_at, e.is_drop) for e in evidence if e.lifecycle_at]
     changed_at, is_drop = max(lifecycle, default=(None, False))
     is_dropped = is_drop and changed_at and not (loaded_at and loaded_at > changed_at)
+    warn_after, error_after = value_of(details.freshness) or (None, None)
     return Derived(
         id=shown.asset_id,
         kind=KINDS.get(value_of(details.type) or "", Kind.DATASET),
@@ -173,7 +182,8 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         or rules.environment(shown.namespace, shown.name)
         or _tagged_environment(value_of(details.tags) or [])
         or environment_of(shown.namespace, shown.name),
-        is_temporary=all(rules.is_temporary(name.namespace, name.name) for name in evidence),
+        is_temporary=value_of(details.type) == EPHEMERAL
+        or all(rules.is_temporary(name.namespace, name.name) for name in evidence),
         description=written.description or value_of(details.description) or "",
         owner=written.owner or _owner(value_of(details.owners) or []),
         tags=tags,
@@ -181,13 +191,18 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         schema_id=max(schemas)[2] if schemas else None,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,
+        is_removed={name.is_removed for name in evidence} - {None} == {True},
+        reported_warn_after=warn_after,
+        reported_error_after=error_after,
     )
 
 
-def _clarity(name: Evidence) -> tuple[object, ...]:
+def _clarity(name: Evidence, rules: Rules) -> tuple[object, ...]:
     """A table's name is shown before the path of its files, and a short name before a long one."""
-    is_file = platform_of(name.namespace) in FILE_PLATFORMS
+    is_file = platform_of(name.namespace) in FILE_SCHEMES
     return (
+        rules.stands_for(name.namespace, name.name) is not None,
+        bool(value_of(DETAILS.decode(name.details).is_nickname)),
         name.namespace == NO_NAMESPACE,
         "/" in name.name,
         is_file,

@@ -15,7 +15,9 @@ def write_checks(updates: list[Update]) -> None:
         for name_key, claim in update.now.checks.items():
             # Best first: where one run repeats a check, its worst result is the one that stays.
             for outcome in sorted(claim.value, key=lambda o: -_WORST_FIRST.index(o.result)):
-                signature = key_of(outcome.kind, outcome.column, outcome.title)
+                # With neither name nor column, only its job tells it from another of its kind.
+                label = outcome.title or ("" if outcome.column else update.now.job or "")
+                signature = key_of(outcome.kind, outcome.column, label)
                 key = key_of(name_key, signature)
                 checks[key] = {
                     "key": key,

@@ -29,6 +29,11 @@ def consumer_list(request: Request) -> HttpResponse:
 @allow(GET=EDITORS, POST=EDITORS)
 def register(request: Request, dataset_id: int) -> HttpResponse:
     form = RegistrationForm(request.POST or None, get_dataset(request.actor, dataset_id))
+    taken = form.dataset.registrations.filter(
+        consumer__leaf=form.data.get("name", "").strip().casefold()
+    )
+    if form.is_valid() and taken.exists():
+        form.add_error("name", "It is already registered here. Edit it on the Consumers tab.")
     return _edit(request, form, None)
 
 

@@ -4,7 +4,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from accounts.access import Request, allow
 from accounts.roles import SENDERS
-from catalog.ingest.api import receive
+from catalog.ingest.api import receive_body
 from catalog.ingest.cleaning import clean_event, split_batch
 from catalog.ingest.receiving import accept, append
 from catalog.parsing.errors import BadEvent
@@ -28,4 +28,4 @@ def receive_loads(request: Request) -> HttpResponse:
         append(accepted, request.actor.name, now)
         return JsonResponse({"received": len(accepted)}, status=201)
 
-    return receive(request, MAX_EVENT_BYTES, store)
+    return receive_body(request, MAX_EVENT_BYTES, store)

@@ -15,6 +15,7 @@ from catalog.parsing.openlineage.envelope import read_envelope
 from catalog.parsing.openlineage.events import event_time, reporter_of
 
 OPENLINEAGE = "openlineage"
+DBT = "dbt"
 
 # An event sent again is the same row, so a retry keeps its first time of arrival.
 APPEND = """
@@ -36,6 +37,7 @@ class Accepted:
     reporter: str
     run_id: str | None
     happened_at: datetime
+    format: str = OPENLINEAGE
 
 
 def accept(body: bytes, now: datetime, refuse_ambiguous: bool = False) -> Accepted:
@@ -50,7 +52,7 @@ def accept(body: bytes, now: datetime, refuse_ambiguous: bool = False) -> Accept
 def append(events: Sequence[Accepted], sender: str, now: datetime) -> None:
     """Outside a transaction, the events are committed when this returns."""
     rows = [
-        (digest(e.body), OPENLINEAGE, now, sender, e.reporter, e.run_id, e.happened_at, e.body)
+        (digest(e.body), e.format, now, sender, e.reporter, e.run_id, e.happened_at, e.body)
         for e in events
     ]
     if len(rows) == 1:

@@ -10,12 +10,14 @@ from catalog.models.assets import (
 from catalog.models.checks import Check, CheckResult, Result
 from catalog.models.events import Change, Event, Producer, QueuedEvent
 from catalog.models.lineage import Edge, Origin
+from catalog.models.releases import Artifact, Listed, Release, Scope
 from catalog.models.rules import NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.status import Health, Pulse, Status
 
 __all__ = [
     "Access",
+    "Artifact",
     "Asset",
     "Change",
     "Check",
@@ -29,6 +31,7 @@ __all__ = [
     "Heartbeat",
     "Job",
     "Kind",
+    "Listed",
     "NamespaceAlias",
     "NamingRule",
     "Origin",
@@ -36,8 +39,10 @@ __all__ = [
     "Pulse",
     "QueuedEvent",
     "Registration",
+    "Release",
     "Result",
     "Run",
+    "Scope",
     "SearchEntry",
     "State",
     "Status",

@@ -58,6 +58,9 @@ class Run(models.Model):
     error_summary = models.TextField()
     is_step = models.BooleanField(help_text="A Spark action or a dbt statement, inside its parent.")
     is_stream = models.BooleanField()
+    is_test = models.BooleanField()
+    interval_start = models.DateTimeField(null=True)
+    part = models.UUIDField(null=True, help_text="Shared by runs that write the same partitions.")
     has_outputs = models.BooleanField()
     has_failing_check = models.BooleanField()
     is_echo = models.BooleanField(
@@ -139,6 +142,7 @@ class Access(models.Model):
     loaded_at = models.DateTimeField(null=True)
     is_stream = models.BooleanField()
     interval_start = models.DateTimeField(null=True)
+    interval_end = models.DateTimeField(null=True)
     row_count = models.BigIntegerField(null=True)
     renews = models.BooleanField(
         db_default=True, help_text="False for a backfill, and for no rows where rows are usual."
@@ -164,7 +168,7 @@ class Access(models.Model):
                 name="access_loads",
             ),
             models.Index(
-                fields=["name", "job", "interval_start"],
+                fields=["name", "interval_start"],
                 condition=Q(interval_start__isnull=False),
                 name="access_intervals",
             ),

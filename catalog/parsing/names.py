@@ -34,6 +34,7 @@ DEFAULT_PORTS = {
 PATH_SCHEMES = {"duckdb", "sqlite", "dbfs"}
 # What stands before `@` is a container, not a user.
 CONTAINER_SCHEMES = {"abfs", "abfss", "wasb", "wasbs"}
+FILE_SCHEMES = {"s3", "gs", "hdfs", "file", "dbfs", *CONTAINER_SCHEMES}
 ENVIRONMENTS = {
     "prod": PRODUCTION,
     "prd": PRODUCTION,
@@ -49,8 +50,15 @@ ENVIRONMENTS = {
 
 _ADDRESS = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*)://([^/?]*)([^?]*)", re.IGNORECASE)
 _DAY = r"(?:19|20)\d\d{0}(?:0[1-9]|1[0-2]){0}(?:0[1-9]|[12]\d|3[01])"
+# These keys say which table it is, not which part of one.
+_NAMING_KEYS = "table|dataset|entity|topic|schema|db|database|env|environment|tenant"
 _PARTITION_FOLDER = re.compile(
-    rf"/(?:[A-Za-z_]\w*=[^/]*|{_DAY.format('-')}|{_DAY.format('/')}|{_DAY.format('')})(?:/|$)"
+    rf"/(?:(?!(?:{_NAMING_KEYS})(?:_name|_id)?=)[A-Za-z_]\w*=[^/]*"
+    rf"|(?:{_DAY.format('-')}|{_DAY.format('/')}|{_DAY.format('')})(?:/\d\d)?)(?=/|$)"
+)
+# One of the files that a partition is written as, as opposed to a file that someone named.
+_PART_FILE = re.compile(
+    r"/(?:part[-_.][^/]*|data(?:_\d+)*\.[^/]+|[_*\d][^/]*|[0-9a-f-]{16,}[^/]*|)$"
 )
 _PARTITION_DECORATOR = re.compile(r"\$\d{4,10}$")
 _DATE_SHARD = re.compile(rf"(?<=_){_DAY.format('')}$")
@@ -108,7 +116,9 @@ def _one_namespace(namespace: str) -> str:
 
 def _without_partition(name: str) -> tuple[str, str]:
     if found := _PARTITION_FOLDER.search(name, 1):
-        return name[: found.start()], name[found.start() + 1 :]
+        table, rest = name[: found.start()], name[found.start() :]
+        named = _PART_FILE.sub("", _PARTITION_FOLDER.sub("", rest))
+        return table + named, "".join(_PARTITION_FOLDER.findall(rest))[1:]
     if found := _PARTITION_DECORATOR.search(name, 1):
         return name[: found.start()], found[0][1:]
     if found := _DATE_SHARD.search(name):
@@ -138,10 +148,11 @@ def environment_of(namespace: str, name: str) -> str:
     if _DEVELOPMENT_SCHEMA.search(name):
         return DEVELOPMENT
     scheme, _, host = namespace.partition("://")
-    if scheme not in DEFAULT_PORTS and scheme != "snowflake":
+    if scheme in FILE_SCHEMES or scheme in PATH_SCHEMES:
         return PRODUCTION
-    without_top_domain = host.rpartition(".")[0] or host
-    named = {ENVIRONMENTS.get(word, "") for word in re.split(r"[\W_\d]+", without_top_domain)}
+    words = re.split(r"[\W_]+", host.rpartition(".")[0] or host)
+    # `dev2` is one, but not the account `qa12345`.
+    named = {ENVIRONMENTS.get(re.sub(r"\d{1,2}$", "", word), "") for word in words}
     return PRODUCTION if PRODUCTION in named else max(named) or PRODUCTION
 
 

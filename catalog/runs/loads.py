@@ -5,7 +5,8 @@ from datetime import datetime
 
 from catalog import sql
 
-# A backfill: the same job has already loaded a later interval (one that had begun by then).
+# A backfill: a later interval, which had begun by then, is already loaded. Jobs differ in the
+# length of their intervals, so another job's must be later by over a day.
 # No rows where rows are usual: of the 20 loads up to the last one with rows, over three in four
 # had some. Counting from there keeps a long run of empty loads from becoming the usual.
 MARK_RENEWING = """
@@ -13,7 +14,12 @@ MARK_RENEWING = """
         SELECT load.activity_id, load.name_id, NOT (
             load.interval_start IS NOT NULL AND EXISTS (
                 SELECT FROM catalog_access AS earlier
-                WHERE earlier.name_id = load.name_id AND earlier.job_id = load.job_id
+                WHERE earlier.name_id = load.name_id
+                    AND (
+                        earlier.job_id = load.job_id
+                        OR earlier.interval_start - interval '1 day'
+                            > coalesce(load.interval_end, load.interval_start)
+                    )
                     AND earlier.interval_start > load.interval_start
                     AND earlier.interval_start <= earlier.loaded_at
                     AND earlier.loaded_at + interval '0' < load.loaded_at

@@ -1,11 +1,11 @@
 """What an activity's facts mean: its state, its loads, its lineage and its checks."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
 from catalog.models import Result, State
 from catalog.parsing.digests import key_of
-from catalog.parsing.errors import BadEvent
 from catalog.parsing.facts import (
     Activity,
     CheckOutcome,
@@ -24,7 +24,12 @@ STATES = {
     Ending.FAILED: State.FAILED.value,
 }
 RUNNING, SUCCEEDED, FAILED = State.RUNNING.value, State.SUCCEEDED.value, State.FAILED.value
+_NAMED_PART = re.compile(r"\w+=[^\d/][^/]*")
 NO_TYPE = JobType()
+
+
+class TooManyEdges(Exception):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +39,11 @@ class Meaning:
     state: str | None  # None where there is no run.
     happened_at: datetime
     interval_start: datetime | None
+    interval_end: datetime | None
     is_stream: bool
     is_step: bool
+    is_test: bool
+    has_too_many_edges: bool
     outputs: dict[str, Usage]
     sources: dict[str, Sources]
     checks: dict[str, Claim[list[CheckOutcome]]]
@@ -46,25 +54,35 @@ class Meaning:
 
     @property
     def execution(self) -> str | None:
-        if attempt := value_of(self.activity.details.attempt):
+        if (attempt := value_of(self.activity.details.attempt)) and attempt.execution:
             return attempt.execution
         start = self.interval_start
         return key_of(self.job, start.isoformat()) if self.job and start else None
 
     @property
     def has_failing_check(self) -> bool:
-        return any(o.result == Result.FAIL for claim in self.checks.values() for o in claim.value)
+        failing = (Result.FAIL, Result.ERROR) if self.is_test else (Result.FAIL,)
+        return any(o.result in failing for claim in self.checks.values() for o in claim.value)
+
+    @property
+    def part(self) -> str | None:
+        """Which partitions it writes, time aside: `country=DE`, but not `dt=2026-01-20`."""
+        written = (value_of(usage.partition) or "" for usage in self.outputs.values())
+        parts = {each for partition in written for each in _NAMED_PART.findall(partition)}
+        return key_of(*sorted(parts)) if parts else None
 
     def loaded_at(self, usage: Usage) -> datetime | None:
         """When this activity last put new data into one of its outputs."""
+        if usage.seen_load:
+            return usage.seen_load.value
         lifecycle, statistics = value_of(usage.lifecycle), value_of(usage.statistics)
         change = lifecycle.change if lifecycle else ""
         has_rows = statistics is not None and bool(statistics.row_count)
         if change == "drop" or (change in ("truncate", "alter") and not has_rows):
             return None
-        if self.state == SUCCEEDED:
-            return self.ended_at
-        return self.activity.progressed_at if self.is_stream else None
+        if self.is_stream and self.activity.progressed_at:
+            return self.activity.progressed_at  # Stopping a stream brings no new data.
+        return self.ended_at if self.state == SUCCEEDED else None
 
     def is_drop(self, usage: Usage) -> bool | None:
         lifecycle = value_of(usage.lifecycle)
@@ -80,6 +98,10 @@ def meaning_of(activity: Activity) -> Meaning:
     interval = value_of(activity.details.interval)
     # dbt gives each test an output, though the table exists only if failures are stored.
     outputs = {} if kind.kind == "test" else dict(activity.outputs)
+    try:
+        sources = _sources(activity.inputs, outputs)
+    except TooManyEdges:
+        sources = None  # The rest of the run still counts, its failure above all.
     return Meaning(
         activity=activity,
         job=value_of(activity.details.job),
@@ -89,7 +111,10 @@ def meaning_of(activity: Activity) -> Meaning:
         is_stream=is_stream,
         is_step=activity.details.parent is not None and _is_step(kind),
         outputs=outputs,
-        sources=_sources(activity.inputs, outputs),
+        sources=sources or {},
+        has_too_many_edges=sources is None,
+        is_test=kind.kind == "test",
+        interval_end=interval[1] if interval else None,
         checks=_checks(activity),
     )
 
@@ -130,7 +155,7 @@ def _sources(inputs: dict[str, Usage], outputs: dict[str, Usage]) -> dict[str, S
 
 def _within_limit(edge_count: int) -> int:
     if edge_count > MAX_EDGES_A_RUN:
-        raise BadEvent(f"Its run's inputs and outputs make over {MAX_EDGES_A_RUN:,} lineage edges.")
+        raise TooManyEdges
     return edge_count
 
 

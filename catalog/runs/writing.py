@@ -22,9 +22,9 @@ FORGET_OUTPUTS = "DELETE FROM catalog_access WHERE activity_id = ANY(%(ids)s::uu
 # names outputs, or else the innermost one that is not a mere step, is the one that tells of it.
 MARK_ECHOES = """
     WITH relatives AS (
-        SELECT unnest(%(ids)s::uuid[]) AS id
+        SELECT unnest(%(failed)s::uuid[] || %(parents)s::uuid[]) AS id
         UNION
-        SELECT id FROM catalog_run WHERE parent_id = ANY(%(ids)s::uuid[])
+        SELECT id FROM catalog_run WHERE parent_id = ANY(%(failed)s::uuid[])
     ), judged AS (
         SELECT run.id, run.state = 'failed' AND NOT run.has_outputs AND (
             run.has_failing_check
@@ -38,6 +38,11 @@ MARK_ECHOES = """
                 WHERE child.parent_id = run.id AND child.state = 'failed'
                     AND (child.has_outputs OR NOT child.is_step)
                     AND child.id IS DISTINCT FROM run.parent_id
+                    AND NOT EXISTS (
+                        SELECT FROM catalog_run AS retry
+                        WHERE retry.execution = child.execution AND retry.parent_id = run.id
+                            AND retry.state = 'succeeded' AND retry.happened_at > child.happened_at
+                    )
                 OFFSET 0
             )
         ) AS is_echo
@@ -109,15 +114,10 @@ def write_runs(facts: Facts) -> list[Update]:
 
 def mark_echoes(updates: list[Update]) -> list[tuple[str, datetime]]:
     """Returns the job and time of each run that became an echo, or stopped being one."""
-    failed = [update.now.activity for update in updates if update.now.state == FAILED]
-    parents = [value_of(run.details.parent) for run in failed]
-    parents += [
-        value_of(u.before.activity.details.parent)
-        for u in updates
-        if u.before and u.before.state == FAILED
-    ]
-    ids = [run.id for run in failed] + list(filter(None, parents))
-    return sql.query(MARK_ECHOES, ids=ids) if ids else []
+    failed = [update.now.activity.id for update in updates if update.now.state == FAILED]
+    meanings = (each for update in updates for each in (update.now, update.before) if each)
+    parents = {value_of(each.activity.details.parent) for each in meanings} - {None}
+    return sql.query(MARK_ECHOES, failed=failed, parents=list(parents)) if failed or parents else []
 
 
 def _update(new: Activity, stored: str | None) -> Update:
@@ -152,6 +152,9 @@ def _run_row(meaning: Meaning) -> sql.Row:
         "error_summary": failure.summary if failure else "",
         "is_step": meaning.is_step,
         "is_stream": meaning.is_stream,
+        "is_test": meaning.is_test,
+        "interval_start": meaning.interval_start,
+        "part": meaning.part,
         "has_outputs": bool(meaning.outputs),
         "has_failing_check": meaning.has_failing_check,
         "heard_at": activity.last_at,
@@ -181,10 +184,13 @@ def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sq
         "schema_at": usage.schema.at if usage.schema else None,
         "schema_is_firm": is_output and meaning.state in (SUCCEEDED, RUNNING, None),
         "sources": meaning.sources.get(key) if is_output else None,
-        "sources_are_firm": meaning.state == SUCCEEDED or meaning.is_stream,
+        "sources_are_firm": meaning.state == SUCCEEDED
+        or meaning.is_stream
+        or meaning.activity.is_definition,
         "loaded_at": loaded_at,
         "is_stream": meaning.is_stream,
         "interval_start": meaning.interval_start if loaded_at else None,
+        "interval_end": meaning.interval_end if loaded_at else None,
         "row_count": statistics.row_count if statistics else None,
         "renews": True,
         "is_drop": meaning.is_drop(usage) if is_output else None,

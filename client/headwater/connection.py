@@ -13,6 +13,10 @@ from headwater.home import SERVER_FILE, Home
 from headwater.redaction import redact_text
 
 RETRY_PAUSES_SECONDS = (0.5, 1, 2, 4, 8)
+ADVICE = {
+    401: "Send a valid token: this one is wrong or revoked. See HEADWATER_TOKEN.",
+    404: "HEADWATER_URL should be the server's base address, with no path.",
+}
 STALLED_AFTER_SECONDS = 90
 
 
@@ -68,6 +72,8 @@ class Connection:
             raise CannotDo(f"Cannot reach {redact_text(self.url)}: {error}") from error
         is_json = response.headers.get("content-type") == "application/json"
         answer: dict[str, Any] = response.json() if is_json else {}
+        if advice := ADVICE.get(response.status_code):
+            raise CannotDo(f"{redact_text(self.url)} answered {response.status_code}. {advice}")
         if not (response.is_success and is_json):
             unexpected = f"{redact_text(self.url)} answered {response.status_code}."
             raise CannotDo(answer.get("detail", f"{unexpected} Is it Headwater's base address?"))

@@ -1,5 +1,6 @@
 """Finds each stretch from a job's failure until it next succeeded at the same output."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -8,14 +9,19 @@ from typing import NamedTuple
 from catalog import sql
 from catalog.models import Health, State
 from incidents.detection.spans import Observation, Span, streaks
+from incidents.models import TEST_RUN
 from incidents.monitors.findings import Dismissals, Series
 
+_SERIAL = re.compile(r"[0-9a-f-]{8,}|\d+")
+
 # Each job's runs from its first failure in the window. An abort is deliberate, and tells nothing.
-# A failed run often names no outputs, so those of the job's last run that did stand in.
+# A run concerns its outputs or, for a test, its inputs. A failed run often names no outputs, so
+# those of the job's last run that did stand in.
 RUNS = """
     SELECT
         run.job_id, run.id, run.state, run.happened_at, run.error_summary,
-        coalesce(output.ids, '{}'), coalesce(output.never_loaded, '{}')
+        run.is_test, run.parent_id, run.execution, run.interval_start, run.part,
+        coalesce(concerned.datasets, '[]'), coalesce(concerned.in_production, true)
     FROM unnest(%(jobs)s::uuid[], %(since)s::timestamptz[]) AS asked (job_id, since),
     LATERAL (
         SELECT happened_at
@@ -38,14 +44,16 @@ RUNS = """
     ) AS run,
     LATERAL (
         SELECT
-            array_agg(DISTINCT asset.id) AS ids,
-            array_agg(asset.id) FILTER (WHERE asset.last_loaded_at IS NULL) AS never_loaded
+            json_agg(json_build_array(asset.id, asset.name, asset.last_loaded_at IS NULL))
+                FILTER (WHERE access.is_output <> run.is_test AND NOT asset.is_temporary)
+                AS datasets,
+            bool_or(asset.environment = 'production') AS in_production
         FROM catalog_access AS access
         JOIN catalog_datasetname AS name ON name.key = access.name_id
-        JOIN catalog_asset AS asset ON asset.id = name.asset_id AND NOT asset.is_temporary
-        WHERE access.is_output AND access.activity_id = CASE
+        JOIN catalog_asset AS asset ON asset.id = name.asset_id
+        WHERE access.activity_id = CASE
             WHEN run.has_outputs OR run.state <> 'failed' THEN run.id
-            ELSE (
+            ELSE coalesce((
                 SELECT id
                 FROM (
                     SELECT id, has_outputs, happened_at FROM catalog_run
@@ -56,9 +64,9 @@ RUNS = """
                 WHERE has_outputs
                 ORDER BY happened_at DESC
                 LIMIT 1
-            )
+            ), run.id)
         END
-    ) AS output
+    ) AS concerned
     ORDER BY run.happened_at, run.id
 """
 
@@ -69,8 +77,13 @@ class Ended(NamedTuple):
     state: str
     at: datetime
     error: str
-    outputs: list[int]
-    never_loaded: list[int]
+    is_test: bool
+    parent_id: str | None
+    execution: str | None
+    interval_start: datetime | None
+    part: str | None
+    datasets: list[tuple[int, str, bool]]  # Id, name, and whether it was never loaded.
+    in_production: bool
 
 
 def monitor(
@@ -88,20 +101,59 @@ def monitor(
 
 def _observe(runs: list[Ended]) -> dict[Series, list[Observation]]:
     observed = defaultdict(list)
-    failing: set[int | None] = set()
-    # Any success ends these: a job that names a new file each run never writes that one again.
-    one_off: set[int | None] = {None}
+    unmended: dict[Series, list[Ended]] = defaultdict(list)
     for run in runs:
-        outputs: set[int | None] = set(run.outputs)
         if run.state == State.FAILED:
-            one_off.update(run.never_loaded)
-            observation = Observation(run.at, Health.RED.value, run.id, "failed", run.error)
-            concerned = outputs or {None}
-            failing |= concerned
-        else:
-            observation = Observation(run.at)
-            concerned = failing & (outputs | one_off) if outputs else set(failing)
-            failing -= concerned
-        for dataset_id in concerned:
-            observed[Series(dataset_id, run.job_id)].append(observation)
+            severity = Health.YELLOW if run.is_test else Health.RED
+            for series in _series_of(run):
+                observed[series].append(
+                    Observation(run.at, severity.value, run.id, "failed", run.error)
+                )
+                unmended[series].append(run)
+            continue
+        for series, failures in list(unmended.items()):
+            unmended[series] = [
+                each for each in failures if not _mends(run, each, series.dataset_id)
+            ]
+            if not unmended[series]:
+                del unmended[series]
+                observed[series].append(Observation(run.at))
     return observed
+
+
+def _series_of(failure: Ended) -> set[Series]:
+    signature = TEST_RUN if failure.is_test else ""
+    if not failure.datasets and failure.in_production:
+        return {Series(None, failure.job_id, signature)}
+    return {Series(dataset_id, failure.job_id, signature) for dataset_id, _, _ in failure.datasets}
+
+
+def _mends(success: Ended, failure: Ended, dataset_id: int | None) -> bool:
+    """Whether a later success of the job did the work that failed."""
+    is_sibling = (
+        failure.parent_id is not None
+        and success.parent_id == failure.parent_id
+        and None not in (success.execution, failure.execution)
+        and success.execution != failure.execution
+        and success.interval_start == failure.interval_start
+    )
+    is_backfill = bool(
+        success.interval_start
+        and failure.interval_start
+        and success.interval_start < failure.interval_start <= failure.at
+    )
+    if (
+        is_sibling
+        or is_backfill
+        or (success.part and failure.part and success.part != failure.part)
+    ):
+        return False
+    if dataset_id is None or any(each == dataset_id for each, _, _ in success.datasets):
+        return True
+    # A job that names a new file each run never writes the failed one again.
+    new = {
+        _SERIAL.sub("", name)
+        for each, name, is_new in failure.datasets
+        if is_new and each == dataset_id
+    }
+    return any(_SERIAL.sub("", name) in new for _, name, _ in success.datasets)

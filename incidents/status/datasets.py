@@ -20,7 +20,8 @@ PASS_HOLDS_AFTER_A_LOAD = timedelta(days=2)
 
 STORED = """
     SELECT
-        asset.id, asset.last_loaded_at, status.timeliness, status.quality, status.health,
+        asset.id, asset.last_loaded_at, asset.dropped_at,
+        status.timeliness, status.quality, status.health,
         status.timeliness_reason, status.quality_reason, status.valid_until
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
@@ -60,11 +61,13 @@ def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
         standing[finding.dataset_id].append(finding)
 
     rows, turned = [], {}
-    for asset_id, loaded_at, *columns in sql.query(STORED, ids=list(asset_ids)):
+    for asset_id, loaded_at, dropped_at, *columns in sql.query(STORED, ids=list(asset_ids)):
         stored = Judged(*columns) if columns[0] else NO_ROW
         rule, findings = rules.get(asset_id), standing.get(asset_id, [])
         on_time = timeliness(loaded_at, rule, findings, now)
         right = quality(checks.get(asset_id, []), loaded_at, rule, findings, now)
+        if dropped_at:
+            on_time, right = _not_green(on_time), _not_green(right)
         judged = Judged(
             on_time.health,
             right.health,
@@ -87,13 +90,18 @@ def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
         sql.insert(StatusPeriod, periods)
 
 
+def _not_green(signal: Signal) -> Signal:
+    is_green = signal.health == Health.GREEN
+    return signal._replace(health=Health.UNKNOWN, reason="It was dropped.") if is_green else signal
+
+
 def timeliness(
     loaded_at: datetime | None, rule: Freshness | None, findings: list[Finding], now: datetime
 ) -> Signal:
     deadline = rule.next_deadline(loaded_at, now) if rule and loaded_at else None
     if rule and loaded_at and (severity := rule.severity(now - loaded_at)):
         return Signal(severity, broken_rule(rule, severity), deadline)
-    if any(finding.kind == FindingKind.RUN_FAILED for finding in findings):
+    if any(f.kind == FindingKind.RUN_FAILED and not f.concerns_quality for f in findings):
         return Signal(Health.YELLOW, "The last run that should have loaded it failed.", deadline)
     if rule and loaded_at:
         allowance = rule.allowances[0]
@@ -108,9 +116,10 @@ def quality(
     findings: list[Finding],
     now: datetime,
 ) -> Signal:
-    if failing := [finding for finding in findings if finding.kind == FindingKind.CHECK_FAILED]:
+    if failing := [finding for finding in findings if finding.concerns_quality]:
         more = f", and {len(failing) - 1} more" if len(failing) > 1 else ""
-        return Signal(worst(f.severity for f in failing), f"{failing[0].summary}{more}.")
+        summary = "A test could not run" if failing[0].job_id else failing[0].summary
+        return Signal(worst(f.severity for f in failing), f"{summary}{more}.")
     if not (passes := [check.checked_at for check in checks if check.result == Result.PASS]):
         return NOT_MONITORED
     holds = max([PASS_HOLDS, *(rule.allowances if rule else ())])
@@ -118,4 +127,5 @@ def quality(
         holds = PASS_HOLDS_AFTER_A_LOAD
     if max(passes) + holds <= now:
         return Signal(Health.UNKNOWN, f"No check has run within {duration_in_words(holds)}.")
-    return Signal(Health.GREEN, f"{counted(len(passes), 'check')} passed.", max(passes) + holds)
+    recent = counted(sum(passed_at + holds > now for passed_at in passes), "check")
+    return Signal(Health.GREEN, f"{recent} passed lately.", max(passes) + holds)

@@ -16,6 +16,7 @@ from catalog.models import Access, DatasetName, Edge, Run
 from catalog.paging import paginate
 from catalog.parsing.facts import value_of
 from incidents.models import Incident, IncidentState
+from incidents.monitors.freshness import rules_of
 
 TABS = ("columns", "lineage", "checks", "runs", "consumers")
 ROWS_SHOWN = 50
@@ -44,7 +45,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         "last_load": Access.objects.filter(name__in=names, loaded_at=dataset.last_loaded_at).first()
         if dataset.last_loaded_at
         else None,
-        "curation": curation_of(dataset),
+        "rule": rules_of([dataset.id]).get(dataset.id),
         "team": Team.objects.filter(name__iexact=dataset.owner).first(),
         "upstream": reach([dataset.id], "upstream", actor),
         "downstream": reach([dataset.id], "downstream", actor),
@@ -53,7 +54,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         ).distinct(),
     }
     if tab == "columns":
-        columns = described_columns(dataset.columns, details, context["curation"])
+        columns = described_columns(dataset.columns, details, curation_of(dataset))
         context["page"] = paginate(request, columns, size=COLUMNS_SHOWN)
     elif tab == "lineage":
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")

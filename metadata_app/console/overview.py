@@ -60,7 +60,7 @@ def overview(request: Request) -> HttpResponse:
         .filter(state=State.RUNNING, is_lost=True, review_at__gte=now - RECENT)
         .without_steps()
         .for_list()[:ROWS_SHOWN],
-        "run_count": len(still_failing) + others.count(),
+        "run_count": len(still_failing) + mended.count(),
         "datasets": troubled.select_related("status").order_by("status__health", "leaf")[
             :ROWS_SHOWN
         ],

@@ -53,6 +53,7 @@ def run_page(request: Request, run_id: UUID) -> HttpResponse:
         "checks": [o for outcomes in reported for o in outcomes] or value_of(details.checks),
         "sql": content_of(value_of(details.sql)),
         "details": details,
+        "has_too_many_edges": meaning_of(run.activity).has_too_many_edges,
         "events": events,
         "facets": facets,
     }

@@ -47,7 +47,7 @@ class Value:
         if not isinstance(self.node, yaml.MappingNode):
             if self._is_null:
                 return {}
-            raise self.problem("Expected lines of `key: value`.")
+            raise self.problem("Expected lines of `key: value`, with a space after each colon.")
         entries: dict[str, Value] = {}
         inherited: dict[str, Value] = {}
         for key_node, node in self.node.value:
@@ -94,7 +94,7 @@ def read_documents(path: str, text: str, variables: Mapping[str, str]) -> Iterat
     except yaml.MarkedYAMLError as error:
         line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(text.splitlines()))
         has_tab = "\t" in "".join(text.splitlines()[line - 1 : line])
-        hint = " Indent with spaces, not tabs." if has_tab else ""
+        hint = " Indent with spaces, not tabs." if has_tab else " Try quotes around the value."
         raise Problem(path, line, "", f"Not valid YAML: {error.problem}.{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1

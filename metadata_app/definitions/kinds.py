@@ -36,7 +36,8 @@ class Context:
     def define_once(self, value: Value, *identity: object) -> None:
         first = self.defined.setdefault(identity, value)
         if first is not value:
-            raise value.problem(f"It is already defined in {first.path}, line {first.line}.")
+            same = "" if first.text() == value.text() else f" It and '{first.text()}' are one."
+            raise value.problem(f"It is already defined in {first.path}, line {first.line}.{same}")
 
     def require_admin(self, value: Value) -> None:
         if not self.actor.is_admin:
@@ -72,6 +73,8 @@ def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
     cleared, owned = list(curation.set_by_yaml), set(given)
     if freshness := given.pop("freshness", None):
         given |= freshness.only("warn_after", "error_after")
+        if given.keys().isdisjoint({"warn_after", "error_after"}):
+            raise freshness.problem("Give warn_after, error_after or both.")
         owned = owned - {"freshness"} | {"warn_after", "error_after"}
     data = model_to_dict(curation) | dict.fromkeys([*cleared, *owned], "")
     if tags := given.pop("tags", None):
@@ -183,6 +186,9 @@ def _boolean(value: Value | None) -> bool | None:
 
 
 def _texts(given: dict[str, Value]) -> dict[str, Any]:
+    for value in given.values():
+        if not value.text():
+            raise value.problem("It has no value. Put quotes around one that begins with #.")
     return {key: value.text() for key, value in given.items()}
 
 

@@ -39,11 +39,11 @@ def fetch(major: int, prefix: Path, platform: str | None = None) -> Path:
     import rattler  # Large, and seldom needed.
 
     async def install() -> None:
-        subdir = rattler.Platform(platform) if platform else rattler.Platform.current()
+        subdir = rattler.Subdir(platform) if platform else rattler.Subdir.current()
         records = await rattler.solve(
             ["conda-forge"],
-            [f"postgresql={major}.*"],
-            platforms=[subdir, rattler.Platform("noarch")],
+            [f"postgresql >={major},<{major + 1}"],
+            platforms=[subdir, rattler.Subdir("noarch")],
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, platform=subdir, show_progress=False)

@@ -54,8 +54,10 @@ class Part:
     started_at: float = 0
 
     def start(self) -> None:
-        environment = os.environ | {CHILD_MARK: os.environ["HEADWATER_HOME"]}
-        self.process = spawn([*PYTHON, *self.module], signal.SIGTERM, env=environment)
+        home = os.environ["HEADWATER_HOME"]
+        # Celery and Granian import from their working folder, whatever -P says.
+        environment = os.environ | {CHILD_MARK: home}
+        self.process = spawn([*PYTHON, *self.module], signal.SIGTERM, env=environment, cwd=home)
         self.started_at = time.monotonic()
 
     def has_died(self) -> bool:

@@ -141,15 +141,21 @@ def test_a_malformed_facet_is_noted_and_the_rest_counts(api):
 def test_an_event_that_cannot_be_applied_is_set_aside_and_can_be_retried(
     api, signed_in, monkeypatch
 ):
-    monkeypatch.setattr("catalog.runs.meaning.MAX_EDGES_A_RUN", 3)
+    def parse_all_but_one(body, *arguments):
+        if b'"name":"o"' in body:
+            raise RuntimeError("a bug in the parser")
+        return parse(body, *arguments)
+
+    parse = applying.PARSERS["openlineage"]
+    monkeypatch.setitem(applying.PARSERS, "openlineage", parse_all_but_one)
     api.post(load("a"), run_event(inputs=["i", "j"], outputs=["o", "p"]), load("b"))
     api.settle()
     assert (api.get("ingestion")["failed"], api.get("datasets")["count"]) == (1, 2)
     page = api.page("/ingestion/")
-    assert "over 3 lineage edges" in page
+    assert "a bug in the parser" in page
     assert "producer.example" in page
 
-    monkeypatch.setattr("catalog.runs.meaning.MAX_EDGES_A_RUN", 4)
+    monkeypatch.setitem(applying.PARSERS, "openlineage", parse)
     signed_in("editor").post(f"/events/{QueuedEvent.objects.get().event_id}/retry/")
     api.send()
     assert api.lineage("o", "upstream") == ["i", "j"]

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -12,38 +11,12 @@ from openlineage.client import OpenLineageClient
 from openlineage.client import event_v2 as ol
 from openlineage.client.facet_v2 import schema_dataset
 
-from metadata_app.operations.database import connect
-from tests import needs
-
-PEERS = needs.CHECKOUT / "tests/peers"
+from tests.peer_runs import PEERS, create_warehouse, run_peer
 
 
 @pytest.fixture(scope="module")
 def token(server):
     return server.run("token", "producers", "--role", "ingest").stdout.strip()
-
-
-def create_warehouse(server, name, *statements):
-    with connect(server.database) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    with connect(server.database | {"dbname": name}) as connection:
-        for statement in statements:
-            connection.execute(statement)
-    return f"postgres://127.0.0.1:{server.database['port']}"
-
-
-def run_peer(name, command, server, folder, **settings):
-    programs = needs.peer(name)
-    environment = (
-        server.environment | settings | {"PYTHONDONTWRITEBYTECODE": "1", "DO_NOT_TRACK": "1"}
-    )
-    environment["PATH"] = f"{programs}:{environment['PATH']}"
-    done = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
-    )
-    server.settle()
-    assert server.get("ingestion")["failed"] == 0
-    return done
 
 
 def incidents_in(server, database):
@@ -76,7 +49,9 @@ def test_the_python_client_sends_each_kind_of_event(server, token, compression):
         return {"job": ol.Job(namespace, target), **datasets, **common}
 
     client.emit(
-        ol.DatasetEvent(dataset=ol.StaticDataset(namespace, "a", {"schema": schema}), **common)
+        ol.DatasetEvent(
+            dataset=ol.StaticDataset(namespace, "a", facets={"schema": schema}), **common
+        )
     )
     client.emit(ol.JobEvent(**flow("a", "b")))
     for state in (ol.RunState.START, ol.RunState.COMPLETE):
@@ -116,7 +91,9 @@ def test_dbt_with_a_failing_model_and_a_failing_test(server, token, tmp_path, mo
     # The null currency that warns upstream and fails downstream is one fault, the model another.
     incidents = incidents_in(server, database)
     assert incidents.keys() == {"stg_orders", "fct_fees"}
-    assert not [each for each in server.incidents() if not each["root_dataset"]]
+    assert not [
+        each for each in server.incidents() if "shop" in each["title"] and not each["root_dataset"]
+    ]
     expected = "fee_cents&quot; does not exist" if mode == "logs" else "--consume-structured-logs"
     assert expected in run_page_of(server, incidents["fct_fees"])
 

@@ -174,3 +174,86 @@ def test_a_cycle_of_late_datasets_is_one_incident(api, clock):
     declare(api, a="1h", b="1h")
     api.send(load("a", inputs=["b"]), load("b", inputs=["a"]))
     assert len(titles(api)) == 1
+
+
+def attempt(kind, minute, dag, dag_run="today", map_index=-1, **facets):
+    airflow = {"dagRun": {"run_id": dag_run}, "taskInstance": {"map_index": map_index}}
+    return run_event(kind, minutes(minute), "task", airflow=airflow, parent=parent(dag), **facets)
+
+
+def test_a_mapped_tasks_sibling_is_no_recovery_but_the_next_dag_run_is(api):
+    dag = run_event("FAIL", minutes(3), "dag")
+    api.send(attempt("FAIL", 1, dag, map_index=0), attempt("COMPLETE", 2, dag, map_index=1), dag)
+    assert titles(api) == ["task failed"]
+    api.send(attempt("COMPLETE", 9, run_event(), "tomorrow", map_index=1))
+    assert titles(api) == []
+
+
+def test_a_dag_that_fails_after_its_task_recovered_is_its_own_fault(api):
+    dag = run_event("FAIL", minutes(3), "dag")
+    api.send(attempt("FAIL", 1, dag), dag)
+    api.send(attempt("COMPLETE", 2, dag))
+    assert titles(api) == ["dag failed"]
+
+
+@pytest.mark.parametrize(
+    ("failed", "succeeded", "interval"),
+    [
+        ("trips", ["trips"], -9000),
+        ("trips/country=DE/dt=1", ["trips/country=FR/dt=1"], 0),
+        ("new_table", ["other_table"], 0),
+        ("trips", [], 0),
+    ],
+)
+def test_other_work_is_no_recovery(api, failed, succeeded, interval):
+    def covering(minute):
+        return {"nominalStartTime": minutes(minute).isoformat()}
+
+    api.send(run_event("FAIL", outputs=[failed], nominalTime=covering(0)))
+    api.send(run_event(at=minutes(1), outputs=succeeded, nominalTime=covering(interval)))
+    assert titles(api) == ["build failed"]
+    api.send(
+        run_event(at=minutes(2), outputs=[failed.replace("=1", "=2")], nominalTime=covering(1))
+    )
+    assert titles(api) == []
+
+
+def test_a_test_that_could_not_run_ends_the_green(api):
+    kind = {"jobType": {"jobType": "TEST"}}
+    api.send(check_run("orders", id=True))
+    api.send(run_event("FAIL", minutes(1), "test_orders", ["orders"], job_facets=kind))
+    found = api.dataset("orders")
+    assert (found["quality"], found["timeliness"]) == ("yellow", "unknown")
+    api.send(run_event(at=minutes(2), job="test_orders", inputs=["orders"], job_facets=kind))
+    assert api.dataset("orders")["quality"] == "green"
+
+
+def test_a_failure_is_not_hidden_by_an_odd_entry_or_by_another_jobs_pass(api):
+    def tested(*entries):
+        return [dataset("orders", dataQualityAssertions={"assertions": entries})]
+
+    odd = {"assertion": "accepted_values", "success": "true", "expected": ["EUR"], "column": ["a"]}
+    api.send(
+        run_event(
+            job="one", inputs=tested({"assertion": "expression", "success": False}, odd, None)
+        )
+    )
+    api.send(
+        run_event(
+            at=minutes(1), job="two", inputs=tested({"assertion": "expression", "success": True})
+        )
+    )
+    assert titles(api) == ["orders: expression failed"]
+
+
+def test_a_run_with_too_many_edges_still_fails(api, monkeypatch):
+    monkeypatch.setattr("catalog.runs.meaning.MAX_EDGES_A_RUN", 3)
+    failed = run_event("FAIL", inputs=["i", "j"], outputs=["o", "p"])
+    api.send(failed)
+    assert (titles(api), api.lineage("o", "upstream")) == (["build failed"], [])
+    assert "lineage was left out" in api.page(f"/runs/{run_id(failed)}/")
+
+
+def test_a_failure_that_only_reads_outside_production_opens_no_incident(api):
+    api.send(run_event("FAIL", inputs=[dataset("orders", "postgres://dev.example.com")]))
+    assert titles(api) == []

@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from catalog.ingest.applying import apply_pending
+from catalog.ingest.applying import apply_pending, replay_log
 from incidents.judging import judge
 from incidents.models import Finding, StatusPeriod
-from tests.factories import failure, load, minutes, run_event, run_id
+from tests.factories import dataset, failure, load, minutes, run_event, run_id
 
 RULE = "{dataset: orders, freshness: {warn_after: 2h, error_after: 4h}}"
 
@@ -117,3 +117,28 @@ def test_a_streams_progress_is_a_load(api, clock):
     assert list(Finding.objects.values_list("started_at", "ended_at")) == [
         (minutes(320), minutes(400))
     ]
+
+
+def test_a_dropped_dataset_is_not_on_time(api):
+    dropped = dataset("orders", lifecycleStateChange={"lifecycleStateChange": "DROP"})
+    api.send(run_event(at=minutes(1), outputs=[dropped]))
+    assert (timeliness(api), api.incidents()) == ("unknown", [])
+
+
+def test_stopping_a_stream_or_another_jobs_backfill_renews_nothing(api, clock):
+    streaming = {"jobType": {"processingType": "STREAMING"}}
+    beat = run_event("RUNNING", job="stream", outputs=["orders"], job_facets=streaming)
+    api.send(beat, load("orders", nominalTime={"nominalStartTime": minutes(-60).isoformat()}))
+    clock(250)
+    old = {"nominalStartTime": minutes(-9000).isoformat()}
+    api.send(run_event(at=minutes(249), job="backfill", outputs=["orders"], nominalTime=old))
+    api.send(run_event(at=minutes(249), job="stream", run_id=run_id(beat)))
+    assert timeliness(api) == "red"
+
+
+def test_a_replay_does_not_carry_a_rule_into_the_past(api):
+    api.send(load("other", minutes(-900)), load("other"))
+    api.apply(RULE.replace("orders", "other"))
+    list(replay_log())
+    api.settle()
+    assert api.incidents("resolved") == []

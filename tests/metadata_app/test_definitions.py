@@ -47,6 +47,7 @@ def _datasets(api):
             "line 4: dataset: No dataset is named 'ordres'. Did you mean shop.public.orders?",
         ),
         ("dataset: users", f"line 4: dataset: 'users' could be {WAREHOUSE}/shop.eu.users or"),
+        ("dataset: big_orders\nowner: #data-team", "line 5: owner: It has no value"),
         ("report: R", "line 4: report: A report needs `datasets`"),
         ("report: R\ndatasets:\n- orders\n- nothing", "line 7: datasets: No dataset"),
         (

@@ -129,6 +129,7 @@ def test_a_consumer_is_registered_edited_and_retired(api, signed_in):
     assert b"required" in browser.post(form, {"name": "Finance"}).content
     browser.post(form, {"name": "Finance", "contact": "fin@example.com", "columns": ["total"]})
     assert "fin@example.com" in api.page(raw)
+    assert b"already registered" in browser.post(form, {"name": "finance", "contact": "x"}).content
     path = f"/consumers/{Registration.objects.get().id}/"
     browser.post(path, {"contact": "#finance", "columns": ["id"]})
     assert list(Registration.objects.values_list("contact", "fields")) == [("#finance", ["id"])]

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import msgspec
-
 from catalog.parsing.facts import (
     Column,
     ColumnLink,
@@ -17,7 +15,7 @@ from catalog.parsing.facts import (
 from catalog.parsing.names import Name, dataset_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH, Dataset, Facets
-from catalog.parsing.openlineage.reading import Reading, check_outcomes, count, labels
+from catalog.parsing.openlineage.reading import Reading, as_text, check_outcomes, count, labels
 
 
 def read_dataset(reading: Reading, dataset: Dataset, usages: dict[str, Usage]) -> None:
@@ -73,7 +71,7 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
         if statistics := reading.facet(sent, facet, facets.Statistics):
             _add_statistics(reading, statistics, usage)
     if version := reading.facet(sent, "version", facets.Version):
-        usage.version = reading.claim(_text(version.dataset_version))
+        usage.version = reading.claim(as_text(version.dataset_version))
     if assertions := reading.facet(sent, "dataQualityAssertions", facets.Assertions):
         earlier = usage.checks.value if usage.checks else []
         usage.checks = reading.claim(earlier + check_outcomes(assertions.assertions))
@@ -146,16 +144,10 @@ def _columns(fields: list[facets.Field], prefix: str, depth: int) -> Iterator[Co
         fields = sorted(fields, key=lambda field: field.ordinal_position or 0)
     seen = set()
     for field in fields:
-        name = prefix + _text(field.name)
+        name = prefix + as_text(field.name)
         if field.name is None or name in seen:
             continue
         seen.add(name)
-        yield Column(name, _text(field.type), _text(field.description), depth)
+        yield Column(name, as_text(field.type), as_text(field.description), depth)
         if field.fields:
             yield from _columns(field.fields, f"{name}.", depth + 1)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    return "" if value is None else msgspec.json.encode(value).decode()

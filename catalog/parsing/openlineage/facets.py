@@ -80,26 +80,26 @@ class Statistics(Facet):
 
 
 class Outcome(Shape):
-    """An entry of `dataQualityAssertions` or of `test`."""
+    """An entry of `dataQualityAssertions` or of `test`. One odd entry must not hide a failure."""
 
-    assertion: str | None = None
-    expectation_type: str | None = None
-    type: str | None = None
-    name: str | None = None
-    column: str | None = None
-    success: bool | None = None
-    status: str | None = None
-    severity: str | None = None
-    expected: Scalar = None
-    actual: Scalar = None
+    assertion: Any = None
+    expectation_type: Any = None
+    type: Any = None
+    name: Any = None
+    column: Any = None
+    success: Any = None
+    status: Any = None
+    severity: Any = None
+    expected: Any = None
+    actual: Any = None
 
 
 class Assertions(Facet):
-    assertions: list[Outcome] | None = None
+    assertions: list[Outcome | None] | None = None
 
 
 class Tests(Facet):
-    tests: list[Outcome] | None = None
+    tests: list[Outcome | None] | None = None
 
 
 class Transformation(Shape):
@@ -147,8 +147,8 @@ class NominalTime(Facet):
 
 
 class ErrorMessage(Facet):
-    message: str | None = None
-    stack_trace: str | None = None
+    message: Any = None
+    stack_trace: Any = None
 
 
 class Sql(Facet):
@@ -181,3 +181,11 @@ class AirflowTaskInstance(Struct):
 class Airflow(Facet):
     dag_run: AirflowDagRun | None = None
     task_instance: AirflowTaskInstance | None = None
+
+
+class HeadwaterContext(Facet):
+    retry_count: int | None = None
+
+
+class HeadwaterLinks(Facet):
+    logs_url: str | None = None

@@ -73,27 +73,36 @@ def count(number: int | None) -> int | None:
     return number if number is not None and 0 <= number <= MAX_BIGINT else None
 
 
-def check_outcomes(sent: list[facets.Outcome] | None) -> list[CheckOutcome]:
+def as_text(value: object) -> str:
+    """Text where a producer sent something else: a list's lines, or else its JSON."""
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "\n".join(value)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else msgspec.json.encode(value).decode()
+
+
+def check_outcomes(sent: list[facets.Outcome | None] | None) -> list[CheckOutcome]:
     return [
         CheckOutcome(
-            kind=outcome.assertion or outcome.expectation_type or outcome.type or "test",
+            kind=as_text(outcome.assertion or outcome.expectation_type or outcome.type or "test"),
             result=_result(outcome),
-            column=outcome.column or "",
-            title=outcome.name or "",
+            column=as_text(outcome.column),
+            title=as_text(outcome.name),
             failure_count=_failure_count(outcome),
         )
         for outcome in sent or ()
-        if (outcome.status or "").lower() not in ("skip", "skipped")
+        if outcome and as_text(outcome.status).lower() not in ("skip", "skipped")
     ]
 
 
 def _result(outcome: facets.Outcome) -> str:
-    status = (outcome.status or "").lower()
-    if outcome.success or (outcome.success is None and status in ("pass", "success")):
+    verdict = as_text(outcome.status if outcome.success is None else outcome.success).lower()
+    if verdict in ("true", "pass", "success"):
         return "pass"
-    if outcome.success is None and status not in ("fail", "warn"):
+    if verdict not in ("false", "fail", "warn"):
         return "error"
-    is_warning = status == "warn" or (outcome.severity or "").lower() in ("warn", "warning")
+    is_warning = verdict == "warn" or as_text(outcome.severity).lower() in ("warn", "warning")
     return "warn" if is_warning else "fail"
 
 

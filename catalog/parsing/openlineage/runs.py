@@ -10,7 +10,7 @@ from catalog.parsing.names import job_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.datasets import identify, state_sources
 from catalog.parsing.openlineage.envelope import Facets, Job
-from catalog.parsing.openlineage.reading import Reading, check_outcomes, labels
+from catalog.parsing.openlineage.reading import Reading, as_text, check_outcomes, labels
 from catalog.parsing.times import parse_time
 
 MAX_SUMMARY_LENGTH = 300
@@ -65,6 +65,10 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
         task = airflow.task_instance or facets.AirflowTaskInstance()
         execution = key_of(job_key, airflow.dag_run.run_id, f"{task.map_index}")
         details.attempt = reading.claim(Attempt(execution, task.try_number, task.log_url or ""))
+    elif context := reading.facet(sent, "headwater_context", facets.HeadwaterContext):
+        links = reading.facet(sent, "headwater_links", facets.HeadwaterLinks)
+        log_url = (links and links.logs_url) or ""
+        details.attempt = reading.claim(Attempt("", (context.retry_count or 0) + 1, log_url))
 
 
 def _time(reading: Reading, text: str | None) -> datetime | None:
@@ -76,7 +80,7 @@ def _time(reading: Reading, text: str | None) -> datetime | None:
 
 
 def _failure(reading: Reading, error: facets.ErrorMessage) -> Failure | None:
-    message, trace = (error.message or "").strip(), (error.stack_trace or "").strip()
+    message, trace = as_text(error.message).strip(), as_text(error.stack_trace).strip()
     if not (message or trace):
         return None
     message = message or trace.splitlines()[-1]

@@ -1,5 +1,6 @@
 import shlex
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def run(
     reported = Run(
         job, reads=reads, writes=writes, namespace=namespace, owner=owner, source=_source(arguments)
     )
+    began_at = time.time()
     reported.start()
     try:
         status = command.run(reported.child_environment())
@@ -80,6 +82,11 @@ def run(
         )
     reported.end(failure, aborted=-status in ASKED_TO_STOP)
     flush()
+    if Path(arguments[0]).name == "dbt":
+        from headwater.dbt.wrapped import send_what_it_wrote  # Others need not wait for it to load.
+
+        with guarded("dbt's artifacts"):
+            send_what_it_wrote(arguments, began_at, namespace or "")
     exit_as(status)
 
 
