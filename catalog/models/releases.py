@@ -1,7 +1,6 @@
 from django.db import models
 
-from catalog.models.assets import DatasetName
-from catalog.models.base import UNCHECKED, VisibleQuerySet
+from catalog.models.base import VisibleQuerySet
 
 
 class Artifact(models.Model):
@@ -38,7 +37,7 @@ class Scope(models.Model):
 class Listed(models.Model):
     """When a scope last listed a dataset. If it has been listed since, the dataset has left it."""
 
-    scope = models.ForeignKey(Scope, models.DO_NOTHING, related_name="+", **UNCHECKED)
-    name = models.ForeignKey(DatasetName, models.DO_NOTHING, related_name="+", db_constraint=False)
+    scope_id = models.UUIDField()
+    name_id = models.UUIDField(db_index=True)
     pk = models.CompositePrimaryKey("scope_id", "name_id")
     listed_at = models.DateTimeField()
