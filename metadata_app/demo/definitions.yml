@@ -36,3 +36,8 @@
   fields: [product_id, days_of_cover]
   contact: "#supply-oncall"
   use_case: Orders stock before it runs out.
+
+- {dataset: shop.raw.exchange_rates, namespace: *warehouse, owner: Finance, freshness: *daily}
+- {dataset: shop.marts.dim_customers, namespace: *warehouse, sensitivity: confidential}
+- {rule: developers, match: "shop.dbt_*.*", environment: development}
+- {alias: "postgres://pooler.shop.example:6432", namespace: *warehouse}

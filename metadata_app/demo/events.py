@@ -29,6 +29,21 @@ def events_between(after: datetime, until: datetime, began_at: datetime) -> list
     return sorted(events, key=lambda event: event["eventTime"])
 
 
+def loads_between(after: datetime, until: datetime) -> list[Json]:
+    """What a cron job without OpenLineage reports each morning."""
+    return [
+        {
+            "dataset": "shop.raw.exchange_rates",
+            "namespace": tables()["orders_raw"].namespace,
+            "source": "bank.rates_feed",
+            "ingestion_time": at.isoformat(),
+            "schema_version": "v3",
+            "record_count": 31,
+        }
+        for at in _starts(tables()["products_raw"], after, until)
+    ]
+
+
 def _starts(table: Table, after: datetime, until: datetime) -> Iterator[datetime]:
     period = table.period
     start = after - (after - EPOCH - table.offset) % period
@@ -56,7 +71,9 @@ def _is_held_up(table: Table, start: datetime, began_at: datetime) -> bool:
 
 def _run(table: Table, start: datetime, began_at: datetime) -> Iterator[Json]:
     fault = _fault(table, start, began_at)
-    if _is_held_up(table, start, began_at) or (fault and not (fault.error or fault.check)):
+    if _is_held_up(table, start, began_at) or (
+        fault and not (fault.error or fault.check or fault.hangs)
+    ):
         return
     chance = random.Random(f"{table.name} {start}")
     end = start + timedelta(seconds=(40 + 15 * math.log1p(table.rows)) * chance.uniform(0.8, 1.2))
@@ -66,6 +83,8 @@ def _run(table: Table, start: datetime, began_at: datetime) -> Iterator[Json]:
     job, inputs = _job(table.leaf), [_described(name) for name in table.reads]
     yield _event("START", start, run, job, inputs, [_identity(table)])
 
+    if fault and fault.hangs:
+        return
     if fault and fault.error:
         error = {"message": fault.error, "stackTrace": _trace(table, fault.error)}
         failed = run | {"facets": {"errorMessage": error | {"programmingLanguage": "python"}}}

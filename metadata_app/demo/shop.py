@@ -47,7 +47,7 @@ class Table(msgspec.Struct, forbid_unknown_fields=True):
 class Fault:
     """Strikes the runs that start from `ago` before the demo first started, for `lasts`.
 
-    With an error the runs fail, with a check it fails, and with neither they never start.
+    With an error the runs fail, and with a check it fails. Otherwise they hang, or never start.
     """
 
     table: str
@@ -55,6 +55,7 @@ class Fault:
     lasts: timedelta = timedelta(days=36_500)
     error: str = ""
     check: str = ""
+    hangs: bool = False
 
 
 TIMEOUT = (
@@ -72,6 +73,7 @@ FAULTS = (
     Fault("stock_raw", 2 * DAY),
     Fault("stg_customers", DAY, check="not_null country warn"),
     # These recovered.
+    Fault("order_items_raw", 6 * HOUR, HOUR, hangs=True),
     Fault("orders_raw", 14 * HOUR, HOUR, error=TIMEOUT),
     Fault("orders_raw", 9 * DAY, 6 * HOUR, error=TIMEOUT),
     Fault("orders", 17 * DAY, 3 * HOUR, check="accepted_values currency"),

@@ -41,7 +41,8 @@ columns:
         ("gx-metaphor/ACME_BERLIN_BICYCLES_CYCLE_STATIONS-source-asset.json", 2, 2, 1),
         ("gx-metaphor/ACME_RIDE_SHARE_CLEANED_BIKE_RIDES-source-asset.json", 1, 1, 0),
         ("gx-ydata/taxi_long.json", 9, 10, 0),
-        ("gx-upstream/ValidationOperatorResult_with_multiple_validation_results.json", 18, 4, 0),
+        # It holds one validation twice, which counts once.
+        ("gx-upstream/ValidationOperatorResult_with_multiple_validation_results.json", 9, 2, 0),
         ("gx-upstream/BasicDatasetProfiler_evrs_with_exception.json", 42, 9, 1),
         ("gx-upstream/titanic_expected_data_asset_validate_results_with_exceptions.json", 6, 4, 4),
     ],

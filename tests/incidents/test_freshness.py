@@ -137,7 +137,7 @@ def test_stopping_a_stream_or_another_jobs_backfill_renews_nothing(api, clock):
 
 
 def test_a_replay_does_not_carry_a_rule_into_the_past(api):
-    api.send(load("other", minutes(-900)), load("other"))
+    api.send(load("other", minutes(-900)), load("other", minutes(-2)))
     api.apply(RULE.replace("orders", "other"))
     list(replay_log())
     api.settle()

@@ -26,7 +26,7 @@ def crawl(api):
             pages[path] = response.content.decode()
             for link in re.findall(r'<a [^>]*href="([/?][^"#]*)', pages[path]):
                 link = link.replace("&amp;", "&")
-                if not link.startswith(("/events/", "/settings/password/")):
+                if not link.startswith(("/events/", "/catalog/export/", "/settings/password/")):
                     waiting.append(link if link[0] == "/" else path.partition("?")[0] + link)
     return pages
 
