@@ -11,7 +11,7 @@ from catalog import sql
 from catalog.assets.merging import repoint
 from catalog.models import Asset, Change, Pulse, Status
 from incidents.alerts.telling import tell
-from incidents.grouping.incidents import group
+from incidents.grouping.incidents import group, release_unwatched
 from incidents.models import Finding, FindingKind, StatusPeriod
 from incidents.monitors import checks, freshness, runs
 from incidents.monitors.findings import reconcile
@@ -83,6 +83,7 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
         else:
             assets.setdefault(survivors.get(asset_id, asset_id), since)
 
+    released = release_unwatched(assets)
     # A failure left out of incidents is looked at again, as its dataset may be production now.
     unlisted = Finding.objects.filter(dataset__in=assets, ended_at=None, incident=None)
     for job_id in unlisted.exclude(job=None).values_list("job_id", flat=True):
@@ -91,7 +92,8 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
     # A rule judges from the load before it on, and a replay must not carry it further back.
     lateness_since = assets if tell_from else dict.fromkeys(assets, horizon)
     differences = (
-        reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon)
+        released
+        + reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon)
         + reconcile(FindingKind.CHECK_FAILED, checks.monitor, assets, horizon)
         + reconcile(FindingKind.LATE, freshness.monitor, lateness_since, horizon)
     )

@@ -49,7 +49,10 @@ class AliasForm(forms.ModelForm[NamespaceAlias]):
             dataset_name(self.cleaned_data[key], "").namespace for key in self.fields
         )
         self.cleaned_data.update(alias=alias, namespace=namespace)
-        if alias == namespace:
+        if (
+            alias == namespace
+            or NamespaceAlias.objects.filter(alias=namespace, namespace=alias).exists()
+        ):
             self.add_error("alias", "These are one namespace already.")
         elif environment_of(alias, "") != environment_of(namespace, ""):
             self.add_error("alias", "These look like two environments, which never merge.")

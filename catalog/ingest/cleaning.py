@@ -1,7 +1,6 @@
 """Makes a received body fit to store: within the limits, well formed and without secrets."""
 
 import re
-from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
@@ -20,11 +19,7 @@ _DEPTH_STEP = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 
-def clean_event(
-    body: bytes,
-    limit_bytes: int = MAX_EVENT_BYTES,
-    without_secrets: Callable[[Any, list[str]], Any] = redact,
-) -> bytes:
+def clean_event(body: bytes, limit_bytes: int = MAX_EVENT_BYTES) -> bytes:
     if len(body) > limit_bytes:
         raise TooLarge(f"event: over the limit of {limit_bytes // MEGABYTE} MB")
     if body.count(b"[") + body.count(b"{") > MAX_NESTING or len(body) > MAX_VALUES:
@@ -33,7 +28,7 @@ def clean_event(
     # Encoding again removes needless escapes, behind which a secret would go unseen.
     body = msgspec.json.encode(event)
     if hints := hints_in(body):
-        body = msgspec.json.encode(without_secrets(event, hints))
+        body = msgspec.json.encode(redact(event, hints))
     if rb"\u0000" in body:  # PostgreSQL's text cannot hold it.
         body = _ESCAPED_NUL.sub(lambda found: found[1] or "\ufffd".encode(), body)
     return body

@@ -40,7 +40,7 @@ SEE_EDGES = """
 # A run's later events can take back what its earlier ones implied, by narrowing its lineage.
 # Such an edge is left as the other runs saw it; if none did, it never held.
 TAKE_BACK = """
-    WITH remaining AS (
+    WITH remaining AS MATERIALIZED (
         SELECT flow.*, seen.*
         FROM unnest(%(jobs)s::uuid[], %(outputs)s::uuid[], %(inputs)s::uuid[])
             AS flow (job_id, downstream_key, upstream_key),
@@ -69,7 +69,7 @@ MARK_CURRENT = """
         SELECT job_id, downstream_id
         FROM catalog_edge
         WHERE downstream_id = ANY(%(merged)s::bigint[]) AND job_id IS NOT NULL
-    ), judged AS (
+    ), judged AS MATERIALIZED (
         SELECT edge.*
         FROM written
         LEFT JOIN LATERAL (
@@ -103,7 +103,7 @@ MARK_CURRENT = """
     UPDATE catalog_edge AS edge
     SET is_current = judged.holds, column_links_id = judged.links
     FROM judged
-    WHERE edge.id = judged.id
+    WHERE edge.id = judged.id AND edge.id = ANY(ARRAY(SELECT id FROM judged))
 """
 
 

@@ -58,6 +58,7 @@ class Run(models.Model):
     error_summary = models.TextField()
     is_step = models.BooleanField(help_text="A Spark action or a dbt statement, inside its parent.")
     is_stream = models.BooleanField()
+    is_production = models.BooleanField()
     is_test = models.BooleanField()
     interval_start = models.DateTimeField(null=True)
     part = models.UUIDField(null=True, help_text="Shared by runs that write the same partitions.")

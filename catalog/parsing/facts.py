@@ -147,6 +147,7 @@ class ActivityDetails(Claims):
     job: Claim[str] | None = None
     reporter: Claim[str] | None = None
     type: Claim[JobType] | None = None
+    is_production: Claim[bool] | None = None
     parent: Claim[str] | None = None
     interval: Claim[tuple[datetime | None, datetime | None]] | None = None
     failure: Claim[Failure | None] | None = None

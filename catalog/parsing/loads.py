@@ -1,5 +1,6 @@
 """The five-field load event, which is shorthand for one succeeded OpenLineage run."""
 
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -12,7 +13,7 @@ from catalog.parsing.openlineage.reading import MAX_BIGINT
 from catalog.parsing.times import parse_time
 from headwater.naming import NO_NAMESPACE
 
-Text = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH // 4)]
+Text = Annotated[str, Meta(pattern=r"\S", max_length=MAX_NAME_LENGTH // 4)]
 
 
 class Load(Struct, forbid_unknown_fields=True):
@@ -36,7 +37,7 @@ def as_openlineage(body: bytes) -> bytes:
     except ValueError:
         raise BadEvent("ingestion_time: expected ISO 8601, such as 2026-01-20T10:00Z") from None
 
-    output: dict[str, Any] = {"namespace": load.namespace or NO_NAMESPACE, "name": load.dataset}
+    output = _dataset(load.dataset, load.namespace)
     if load.record_count is not None:
         output["outputFacets"] = {"outputStatistics": {"rowCount": load.record_count}}
     tags = [{"key": "schema_version", "value": load.schema_version}] if load.schema_version else []
@@ -51,7 +52,13 @@ def as_openlineage(body: bytes) -> bytes:
             "namespace": "loads",
             "name": " to ".join(filter(None, [load.source, load.dataset])),
         },
-        "inputs": [{"namespace": NO_NAMESPACE, "name": load.source}] if load.source else [],
+        "inputs": [_dataset(load.source, None)] if load.source else [],
         "outputs": [output],
     }
     return msgspec.json.encode(event)
+
+
+def _dataset(text: str, namespace: str | None) -> dict[str, Any]:
+    address = re.fullmatch(r"(\w[\w+.-]*://[^/]+)/(.+)", text)
+    namespace, name = address.groups() if address and not namespace else (namespace, text.strip())
+    return {"namespace": namespace or NO_NAMESPACE, "name": name}

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from catalog.parsing.digests import key_of
+from headwater.naming import NO_NAMESPACE
 
 PRODUCTION = "production"
 DEVELOPMENT = "development"
@@ -145,6 +146,8 @@ def environment_of(namespace: str, name: str) -> str:
 
     A schema or bucket called `staging` is left alone: that is a common layer in production.
     """
+    if namespace.startswith(f"{NO_NAMESPACE}-"):  # The SDK's, outside production.
+        return ENVIRONMENTS.get(namespace.partition("-")[2], DEVELOPMENT)
     if _DEVELOPMENT_SCHEMA.search(name):
         return DEVELOPMENT
     scheme, _, host = namespace.partition("://")

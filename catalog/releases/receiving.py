@@ -3,6 +3,7 @@
 import gzip
 from datetime import datetime
 from typing import NamedTuple
+from uuid import UUID
 
 import msgspec
 from django.db import transaction
@@ -13,7 +14,6 @@ from catalog.ingest.receiving import DBT, Accepted, append
 from catalog.models import Artifact, Release
 from catalog.parsing.dbt import artifacts
 from catalog.parsing.dbt.imports import read_import
-from catalog.parsing.dbt.secrets import redact_artifacts
 from catalog.parsing.digests import digest, key_of
 from catalog.parsing.errors import BadEvent, TooLarge
 from catalog.parsing.names import dataset_name
@@ -26,6 +26,8 @@ class Upload(msgspec.Struct, forbid_unknown_fields=True):
     namespace: Text = ""
     job_namespace: Text = "dbt"
     revision: Text = ""
+    target: Text = ""
+    parent_run: UUID | None = None
     manifest: Raw = Raw()
     run_results: Raw = Raw()
     catalog: Raw = Raw()
@@ -50,7 +52,7 @@ class Receipt(NamedTuple):
 def receive(body: bytes, sender: str, now: datetime) -> Receipt:
     """Raises BadEvent, having stored nothing."""
     try:
-        cleaned = clean_event(body, MAX_REQUEST_BYTES, redact_artifacts)
+        cleaned = clean_event(body, MAX_REQUEST_BYTES)
         upload = msgspec.json.decode(cleaned, type=Upload)
     except msgspec.ValidationError as error:
         raise BadEvent(describe(error)) from None
@@ -111,5 +113,7 @@ def _read(upload: Upload) -> tuple[artifacts.Import, artifacts.Metadata]:
         run_results=ran,
         catalog=catalog,
         sources=measured,
+        target=upload.target,
+        parent_run=str(upload.parent_run or ""),
     )
     return sent, first.metadata

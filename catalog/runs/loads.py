@@ -11,7 +11,7 @@ from catalog import sql
 # had some. Counting from there keeps a long run of empty loads from becoming the usual.
 MARK_RENEWING = """
     WITH judged AS (
-        SELECT load.activity_id, load.name_id, NOT (
+        SELECT load.row, NOT (
             load.interval_start IS NOT NULL AND EXISTS (
                 SELECT FROM catalog_access AS earlier
                 WHERE earlier.name_id = load.name_id
@@ -45,17 +45,15 @@ MARK_RENEWING = """
         ) AS renews, load.renews AS was_renewing
         FROM unnest(%(names)s::uuid[], %(since)s::timestamptz[]) AS changed (name_id, since),
         LATERAL (
-            SELECT * FROM catalog_access
+            SELECT ctid AS row, * FROM catalog_access
             WHERE name_id = changed.name_id AND loaded_at >= changed.since
                 AND (interval_start IS NOT NULL OR row_count = 0)
             OFFSET 0
         ) AS load
     )
-    UPDATE catalog_access AS load
-    SET renews = flipped.renews
-    FROM (SELECT * FROM judged WHERE renews <> was_renewing OFFSET 0) AS flipped
-    WHERE load.activity_id = flipped.activity_id AND load.name_id = flipped.name_id
-        AND load.is_output
+    UPDATE catalog_access
+    SET renews = NOT renews
+    WHERE ctid = ANY(ARRAY(SELECT row FROM judged WHERE renews <> was_renewing))
 """
 
 # For each name, the last load before `since` and all after it. A stream's heartbeats are loads.

@@ -25,7 +25,7 @@ MARK_ECHOES = """
         SELECT unnest(%(failed)s::uuid[] || %(parents)s::uuid[]) AS id
         UNION
         SELECT id FROM catalog_run WHERE parent_id = ANY(%(failed)s::uuid[])
-    ), judged AS (
+    ), judged AS MATERIALIZED (
         SELECT run.id, run.state = 'failed' AND NOT run.has_outputs AND (
             run.has_failing_check
             OR run.is_step AND EXISTS (
@@ -52,7 +52,8 @@ MARK_ECHOES = """
     UPDATE catalog_run AS run
     SET is_echo = judged.is_echo
     FROM judged
-    WHERE run.id = judged.id AND run.is_echo <> judged.is_echo
+    WHERE run.id = ANY(ARRAY(SELECT id FROM judged))
+        AND run.id = judged.id AND run.is_echo <> judged.is_echo
     RETURNING run.job_id, run.happened_at
 """
 
@@ -152,6 +153,7 @@ def _run_row(meaning: Meaning) -> sql.Row:
         "error_summary": failure.summary if failure else "",
         "is_step": meaning.is_step,
         "is_stream": meaning.is_stream,
+        "is_production": value_of(activity.details.is_production) is not False,
         "is_test": meaning.is_test,
         "interval_start": meaning.interval_start,
         "part": meaning.part,

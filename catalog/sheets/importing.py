@@ -15,6 +15,7 @@ from catalog.models.assets import Sensitivity
 from catalog.parsing.names import dataset_name
 from catalog.sheets.cells import Cells, cells_of, with_what_cells_need
 from catalog.sheets.reading import FIELDS, BadSheet, Row, read_rows
+from headwater.redaction import redact_text
 
 LONGEST = {"owner": 200, "description": 20_000, "tags": 2_000, "sensitivity": 20}
 PROBLEMS_SHOWN = 50
@@ -120,7 +121,7 @@ def _cleaned(name: str, text: str) -> str:
         if text.lower() not in Sensitivity.values:
             raise BadSheet(f"sensitivity: '{text}' is not one of {', '.join(Sensitivity.values)}.")
         return text.lower()
-    return ", ".join(_tags(text)) if name == "tags" else text
+    return ", ".join(_tags(text)) if name == "tags" else redact_text(text)
 
 
 def _tags(text: str) -> list[str]:

@@ -49,8 +49,8 @@ def read_rows(file_name: str, content: bytes) -> list[Row]:
     rows: list[Row] | None = None
     for place, table in read(file_name, content):
         numbered = enumerate(table, 1)
-        if header := _find_header(place, numbered):
-            rows = (rows or []) + list(islice(_rows(place, numbered, header), MAX_ROWS + 1))
+        if found := _find_header(place, numbered):
+            rows = (rows or []) + list(islice(_rows(place, numbered, *found), MAX_ROWS + 1))
     if rows is None:
         raise BadSheet(
             f"{file_name} has no header row with `dataset` and one of {', '.join(FIELDS)}."
@@ -98,7 +98,9 @@ def _xlsx_tables(file_name: str, content: bytes) -> Iterator[tuple[str, Iterable
         raise BadSheet(f"{file_name} cannot be read as xlsx: {error}") from error
 
 
-def _find_header(place: str, numbered: Iterator[tuple[int, list[Any]]]) -> list[str | None] | None:
+def _find_header(
+    place: str, numbered: Iterator[tuple[int, list[Any]]]
+) -> tuple[int, list[str | None]] | None:
     try:
         for number, cells in islice(numbered, ROWS_ABOVE_HEADER):
             header = [SPELLINGS.get(re.sub(r"[\W_]", "", str(cell).lower())) for cell in cells]
@@ -106,16 +108,19 @@ def _find_header(place: str, numbered: Iterator[tuple[int, list[Any]]]) -> list[
             if "dataset" in named and not set(named).isdisjoint(FIELDS):
                 if twice := [name for name in named if named.count(name) > 1]:
                     raise BadSheet(f"{place}, row {number}: two columns mean {twice[0]}.")
-                return header
+                return number, header
     except csv.Error:
         pass  # Read under the wrong separator, a whole row can be one oversized cell.
     return None
 
 
 def _rows(
-    place: str, numbered: Iterator[tuple[int, list[Any]]], header: list[str | None]
+    place: str,
+    numbered: Iterator[tuple[int, list[Any]]],
+    header_number: int,
+    header: list[str | None],
 ) -> Iterator[Row]:
-    number = 0
+    number = header_number
     try:
         for number, cells in numbered:
             if any(_text(cell) for cell in cells[len(header) :]):

@@ -70,6 +70,8 @@ def events_from(document: bytes, namespace: str | None, saved_at: datetime) -> l
     validations = [each.validation_result or each for each in whole.run_results.values()] or [whole]
     events = []
     for validation in validations:
+        if not validation.results:
+            raise ValueError("it has no results")
         meta = validation.meta
         suite = validation.suite_name or meta.expectation_suite_name or "default"
         at = datetime.fromisoformat(meta.validation_time) if meta.validation_time else saved_at

@@ -27,6 +27,7 @@ _KEYED_BY_USER_NAMES = {
     *("fields", "columns", "columnMetrics", "tasks", "tasksState", "taskTree"),
     *("nodes", "sources", "parent_map", "child_map", "group_map", "disabled", "macros", "docs"),
     *("exposures", "metrics", "groups", "semantic_models", "saved_queries", "unit_tests"),
+    *("selectors", "functions"),
 }
 _LISTS_OF_NAMES = {"sources", "refs"}  # dbt writes these as pairs, such as [source, table].
 _VALUE_KEYS = {"value", "Value", "VALUE"}

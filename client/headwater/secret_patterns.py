@@ -119,7 +119,7 @@ _RULES = [
     ("cookie:", r"""cookie: ?(?P<secret>[\w.-]{1,256}=(?:(?<==)"[^\s"]*"|[^\r\n"'])*+)"""),
     (
         rf"(?:{_PASSWORD}|key|token|secret):",
-        rf"(?<![\w:/.@-])(?:[\w.-]{{0,40}}?(?:{_PASSWORD}|{_KEY})"
+        rf"(?<![\w:/@-])(?<![\w-]\.)(?:[\w.-]{{0,40}}?(?:{_PASSWORD}|{_KEY})"
         rf"|(?:x|private)-[\w-]{{0,40}}?(?:key|token|secret)):(?![:/]){_VALUE}",
     ),
     # Commands
@@ -185,6 +185,21 @@ _RULES = [
         rf"(?:<[\w:.-]{{0,40}}?{_NAME}(?: [^<>]{{0,256}})?|{_NAME}</name>{_BREAK}<value)>"
         r"(?:<!\[CDATA\[)?(?P<secret>(?<=\[).{1,4096}?(?=\]\]>)|[^<]{1,4096}+(?=</))",
     ),
+    # Values from rows, as warehouses quote them in errors
+    *(
+        (label, rf"{label}{rest}(?P<secret>{_QUOTED})")
+        for label, rest in {
+            "invalid input (?:syntax|value) for ": r"[\w .\"]{1,80}?: ",
+            "value out of range: ": "",
+            "duplicate entry ": "",
+            r"incorrect \w+ value: ": "",
+            r"could not (?:convert|parse) string ": "",
+        }.items()
+    ),
+    ("is not recognized", rf"\b(?:value|timestamp|date|time) (?P<secret>{_QUOTED}) is not recog"),
+    (r"\)=\(", r"\bkey \([^\n]{1,256}?\)=\((?P<secret>[^\n]{1,4096}?)\) (?:already|is )"),
+    ("failing row contains ", r"failing row contains \((?P<secret>[^\n]{1,4096})\)"),
+    (r"bad \w+ value: ", r"\bbad (?:int64|double|bool) value: (?P<secret>[^\n;]{1,4096})"),
     # Tokens that are known by their shape
     *(
         (f"(?-i:{start})", rf"(?<![\w-])(?P<secret>(?-i:{start}{rest}))")

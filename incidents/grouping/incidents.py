@@ -27,6 +27,14 @@ def group(differences: Differences, now: datetime | None) -> None:
         _sum_up(touched, now)
 
 
+def release_unwatched(dataset_ids: Collection[int]) -> Differences:
+    """Take out of their incidents the findings of datasets that are no longer production."""
+    standing = Finding.objects.filter(dataset__in=dataset_ids, ended_at=None).exclude(incident=None)
+    released = list(standing.exclude(dataset__environment=PRODUCTION, dataset__is_temporary=False))
+    Finding.objects.filter(id__in=[f.id for f in released]).update(incident=None, cause=None)
+    return Differences(withdrawn=released)
+
+
 def headline(finding: Finding) -> str:
     if finding.job:
         return f"{finding.job.name} {finding.summary}"
@@ -110,8 +118,11 @@ def _sum_up(incident_ids: Collection[int], now: datetime | None) -> None:
             continue
         root = root_of(findings)
         standing = [finding for finding in findings if finding.ended_at is None]
-        incident.title, incident.root_dataset_id = headline(root), root.dataset_id
         incident.severity = worst(finding.severity for finding in standing or findings)
+        # A check that only warned must not title an incident in which another failed.
+        gravest = root_of([f for f in findings if f.severity == incident.severity])
+        named = gravest if root.kind == FindingKind.CHECK_FAILED else root
+        incident.title, incident.root_dataset_id = headline(named), root.dataset_id
         incident.opened_at = min(finding.started_at for finding in findings)
         incident.state = IncidentState.OPEN if standing else IncidentState.RESOLVED
         endings = [finding.ended_at for finding in findings if finding.ended_at]

@@ -21,7 +21,8 @@ RUNS = """
     SELECT
         run.job_id, run.id, run.state, run.happened_at, run.error_summary,
         run.is_test, run.parent_id, run.execution, run.interval_start, run.part,
-        coalesce(concerned.datasets, '[]'), coalesce(concerned.in_production, true)
+        coalesce(concerned.datasets, '[]'),
+        run.is_production AND coalesce(concerned.in_production, true)
     FROM unnest(%(jobs)s::uuid[], %(since)s::timestamptz[]) AS asked (job_id, since),
     LATERAL (
         SELECT happened_at
@@ -148,7 +149,9 @@ def _mends(success: Ended, failure: Ended, dataset_id: int | None) -> bool:
         or (success.part and failure.part and success.part != failure.part)
     ):
         return False
-    if dataset_id is None or any(each == dataset_id for each, _, _ in success.datasets):
+    if dataset_id is None:
+        return success.in_production
+    if any(each == dataset_id for each, _, _ in success.datasets):
         return True
     # A job that names a new file each run never writes the failed one again.
     new = {

@@ -63,5 +63,14 @@ def end_strays(is_stray: Callable[[psutil.Process], bool], stop_signal: signal.S
             with suppress(psutil.Error):
                 process.send_signal(each_signal)
         give_up_at = time.monotonic() + 5
-        while any(map(matches, strays)) and time.monotonic() < give_up_at:
+        while any(map(_holds_anything, strays)) and time.monotonic() < give_up_at:
             time.sleep(0.05)
+
+
+def _holds_anything(process: psutil.Process) -> bool:
+    """A dying process shows as a zombie while its other threads still hold its sockets."""
+    try:
+        is_dead = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+    except psutil.Error:
+        return False
+    return process.is_running() and not is_dead

@@ -258,7 +258,7 @@ def test_secrets_are_removed_but_names_like_theirs_are_not(api):
     ("fields", "detail"),
     [
         ({}, "expected at least one of manifest"),
-        ({"manifests": {}}, "unknown field `manifests`"),
+        ({"manifests": {}}, "manifests: is not a known field"),
         ({"manifest": []}, "manifest.json: expected `object`, got `array`"),
         ({"manifest": {"nodes": {}}}, "manifest.json: metadata: is required"),
         ({"manifest": catalog("model.orders")}, "is another kind of artifact"),
@@ -279,3 +279,14 @@ def test_bad_artifacts_are_refused_whole(api, fields, detail):
         response.json()
     )
     assert [model.objects.count() for model in (Release, Event, Artifact)] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("target", "schema", "incidents"),
+    [("dev", "dbt_ana", 0), ("prod", "pr_17", 0), ("dev", "public", 2), ("prod", "dbt_marts", 2)],
+)
+def test_a_developers_target_opens_no_incident(api, target, schema, incidents):
+    project = manifest(node("model.orders", schema=schema), node("test.of_nothing"))
+    ran = run_results(result("model.orders", "error"), result("test.of_nothing", "fail"))
+    send(api, project, run_results=ran, target=target)
+    assert len(api.incidents()) == incidents

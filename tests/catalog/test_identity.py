@@ -73,13 +73,13 @@ def test_a_developers_or_ci_schema_is_not_production(schema, environment):
 
 
 def test_a_rule_sets_the_environment_of_past_and_future_datasets(api, signed_in):
-    api.send(load("shop.dbt_ana.orders"))
+    api.send(failure("shop.dbt_ana.orders"))
     api.apply("{rule: people, match: '*.DBT_*.*', environment: dev}")
     api.send(failure("shop.dbt_bo.orders"))
     assert (api.get("datasets")["count"], api.incidents()) == (0, [])
     signed_in("admin").post(f"/settings/naming/rules/{NamingRule.objects.get().id}/remove/")
     api.settle()
-    assert (api.get("datasets")["count"], len(api.incidents())) == (2, 1)
+    assert (api.get("datasets")["count"], len(api.incidents())) == (2, 2)
 
 
 def test_rules_mark_temporary_tables_and_fold_shards(api):

@@ -30,6 +30,11 @@ def test_five_fields_make_a_load_and_an_edge(api):
     assert "schema_version:v3" in api.page(f"/runs/{Event.objects.get().run_id}/")
 
 
+def test_an_address_is_a_namespace_and_a_name(api):
+    post(api, LOAD | {"dataset": f"{WAREHOUSE}/shop.orders"})
+    assert api.dataset("shop.orders")["last_loaded_at"]
+
+
 def test_two_sources_both_keep_their_edge(api):
     post(api, [LOAD | {"namespace": WAREHOUSE, "source": source} for source in "ab"])
     assert api.lineage("orders_raw", "upstream") == ["a", "b"]
@@ -50,7 +55,7 @@ def test_a_bare_name_means_the_one_known_dataset_even_after_a_replay(api):
     [
         ({"ingestion_time": "20/01/2026"}, "[1] ingestion_time: expected ISO 8601"),
         ({"record_count": -1}, "[1] record_count: "),
-        ({"dataset": ""}, "[1] dataset: "),
+        ({"dataset": " "}, "[1] dataset: "),
         ({"records": 3}, "[1] records: is not a known field"),
     ],
 )

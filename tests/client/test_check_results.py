@@ -127,3 +127,4 @@ def test_run_around_dbt_imports_its_artifacts(server, tmp_path):
     done = run_peer("dbt", [*command, "--profiles-dir", project], server, tmp_path, **settings)
     assert done.returncode == 1
     assert server.dataset("wrapped.public.fct_revenue", namespace)["quality"] == "red"
+    assert "nightly failed" not in [incident["title"] for incident in server.incidents()]

@@ -162,9 +162,8 @@ def test_real_dbt(server, tmp_path):
     def everything():
         listed = server.get("datasets", namespace=namespace)["results"]
         jobs = server.page("/jobs/", q="model.shop.")
-        return {each["id"] for each in listed if "dbt_test__audit" not in each["name"]}, len(
-            re.findall(r">model\.shop\.\w+<", jobs)
-        )
+        tables = {each["id"] for each in listed if each["name"].startswith("imported.public.")}
+        return tables, len(re.findall(r">model\.shop\.\w+</span></a></td>\s*<td.*>imported<", jobs))
 
     before, checked, loaded_at = everything(), checks(), table("stg_orders")["last_loaded_at"]
     assert (len(before[0]), before[1]) == (4, 3)

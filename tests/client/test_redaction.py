@@ -9,6 +9,13 @@ from headwater.redaction import BLOCK, hints_in, redact, redact_text
 
 SECRET = "fake7pw"
 LEAKS = [
+    'invalid input syntax for type integer: "{}"',
+    "DETAIL:  Key (email)=({}) already exists.",
+    "DETAIL:  Failing row contains (1, {}, null).",
+    "Duplicate entry '{}' for key 'PRIMARY'",
+    "Numeric value '{}' is not recognized",
+    "Could not convert string '{}' to INT32",
+    "Bad int64 value: {}",
     "postgresql://me:{}@db:5432/shop",
     "redis://:{}@cache",
     "mysql://me@corp:a@{}@db/shop",

@@ -250,7 +250,6 @@ def test_a_run_ends_once_and_can_be_ended_by_its_id(emitted):
         (lambda run: run.reconcile("t", expected=None, actual=1), "reconcile()"),
         (lambda run: headwater.emit_run_end(None), "emit_run_end()"),
         (lambda run: headwater.Run("j", interval="today"), "`interval`"),
-        (lambda run: headwater.Run("j", run_id="7"), "`run_id`"),
         (lambda run: headwater.Run("j", reads=7), "`reads`"),
         (lambda run: headwater.Run("j", write="t"), "`write`"),
     ],
@@ -353,3 +352,39 @@ def test_importing_is_light():
         "import headwater.commands.run; assert not {'httpx', 'django'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_schedulers_own_id_names_one_run():
+    first, again, other = (headwater.Run("job", run_id=given).id for given in ("7", "7", "8"))
+    assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("record", "quality"),
+    [
+        (lambda run: run.check("t", "reconciliation", False, failure_count=3.0), "red"),
+        (lambda run: run.check("t", "reconciliation", False, failure_count="many"), "red"),
+        (lambda run: run.check("t", "reconciliation", "failed"), "yellow"),
+        (lambda run: run.reconcile("t", expected=5, actual=None), "yellow"),
+    ],
+)
+def test_an_odd_detail_does_not_leave_the_last_pass_standing(api, record, quality):
+    with capture(strict=False) as emitted:
+        with headwater.run("job") as run:
+            run.reconcile("t", expected=5, actual=5)
+        with headwater.run("job") as run:
+            record(run)
+    api.send(*emitted.events)
+    assert api.dataset("t", "default")["quality"] == quality
+
+
+def test_a_run_outside_production_neither_opens_nor_closes_an_incident(api, monkeypatch):
+    def run_in(environment, error):
+        monkeypatch.setenv("HEADWATER_ENVIRONMENT", environment)
+        with capture() as emitted:
+            headwater.emit_run_end(headwater.emit_run_start("job", job_namespace="jobs"), error)
+        api.send(*emitted.events)
+        return len(api.incidents())
+
+    runs = [("ci", "broken"), ("prod", "broken"), ("dev", None), ("prod", None)]
+    assert [run_in(*each) for each in runs] == [0, 1, 1, 0]

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from django.utils import timezone
 
+from accounts import tokens
 from catalog.models import Registration
 from metadata_app.demo.events import events_between
 from tests.factories import assertions, dataset, failure, load, run_event, schema
@@ -88,6 +89,7 @@ def test_queries_do_not_grow_with_rows(api, monkeypatch, path):
             api.post(load(f"t{number}"), failure(f"t{number}", timezone.now()))
         api.settle()
         api.apply("\n".join(f"- {{report: R{number}, datasets: t{number}}}" for number in numbers))
+        tokens._find.cache_clear()
         queries, execute = [], psycopg.Cursor.execute
         with monkeypatch.context() as patch:
             patch.setattr(

@@ -252,6 +252,8 @@ class Import(Shape):
     run_results: RunResults | None = None
     catalog: Catalog | None = None
     sources: SourceResults | None = None
+    target: str = ""
+    parent_run: str = ""
 
 
 A = TypeVar("A", bound=Artifact)

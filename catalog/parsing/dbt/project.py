@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import TypeVar
 
 from catalog.parsing.dbt.artifacts import BUILT, Import, Metadata, Node
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, ActivityDetails, Claim, Facts, Sources
-from catalog.parsing.names import Name, dataset_name, job_name
+from catalog.parsing.names import PRODUCTION, Name, dataset_name, environment_of, job_name
 from catalog.parsing.openlineage.events import CLOCK_TOLERANCE
 from catalog.parsing.times import parse_time
 
@@ -32,6 +33,20 @@ class Project:
             for node_id, node in self.nodes.items()
             if node.resource_type in (*TABLES, *READERS)
         }
+
+    @cached_property
+    def is_production(self) -> bool:
+        """False when every table that it builds is in a developer's or CI's schema.
+
+        Neither a target called `dev` nor a schema called `dbt_...` says so alone; together they do.
+        """
+        is_dev_target = self.sent.target.lower() in ("dev", "development", "ci")
+        built = self.of_type("model", "seed")  # A snapshot's schema is often fixed.
+        return not built or any(
+            environment_of(self.sent.namespace, self.datasets[node_id].name) == PRODUCTION
+            and not (is_dev_target and (node.schema or "").lower().startswith("dbt_"))
+            for node_id, node in built.items()
+        )
 
     @property
     def reporter(self) -> str:

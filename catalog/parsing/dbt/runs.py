@@ -62,6 +62,8 @@ def read_run_results(project: Project, ran: RunResults) -> None:
         ending = max(run.ending[0] for run in runs if run.ending)
         job = f"dbt-run-{project.name}"
         whole = _run(project, ran, job, "job", ending, [started_at, ended_at])
+        if project.sent.parent_run:
+            whole.details.parent = project.claim(project.sent.parent_run, ended_at)
         for run in runs:
             run.details.parent = project.claim(whole.id, run.last_at)
 
@@ -88,6 +90,7 @@ def _run(
         job=project.claim(job.key, at),
         reporter=project.claim(project.reporter, at),
         type=project.claim(JobType("dbt", kind), at),
+        is_production=project.claim(project.is_production, at),
     )
     project.facts.jobs[job.key].type = details.type
     if project.sent.revision and _is_described(project, ran):

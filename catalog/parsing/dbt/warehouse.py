@@ -71,7 +71,7 @@ def _statistic(table: CatalogTable, names: tuple[str, ...]) -> int | None:
 
 def read_source_results(project: Project, measured: SourceResults) -> None:
     measured_at = project.time_of(measured.metadata)
-    strangers = []
+    strangers, timeless = [], []
     for result in measured.results:
         if result.unique_id not in project.datasets:
             strangers.append(result.unique_id)
@@ -81,4 +81,7 @@ def read_source_results(project: Project, measured: SourceResults) -> None:
             statement = project.statement(f"load of {result.unique_id}", loaded_at)
             usage = Usage(seen_load=project.claim(loaded_at, measured_at))
             statement.outputs[project.datasets[result.unique_id].key] = usage
+        else:
+            timeless.append(result.unique_id)
+    project.leave_out("sources.json", timeless, "it is empty, or dbt could not read it")
     project.leave_out("sources.json", strangers, "not a source of this manifest")

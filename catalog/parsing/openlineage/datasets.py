@@ -19,7 +19,7 @@ from catalog.parsing.openlineage.reading import Reading, as_text, check_outcomes
 
 
 def read_dataset(reading: Reading, dataset: Dataset, usages: dict[str, Usage]) -> None:
-    if not dataset.name:
+    if not dataset.name.strip():
         reading.notes.append("A dataset with an empty name was left out.")
         return
     name = dataset_name(dataset.namespace, dataset.name)

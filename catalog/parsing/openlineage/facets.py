@@ -184,6 +184,7 @@ class Airflow(Facet):
 
 
 class HeadwaterContext(Facet):
+    environment: str | None = None
     retry_count: int | None = None
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, ActivityDetails, Attempt, Code, Failure, JobType, Usage
-from catalog.parsing.names import job_name
+from catalog.parsing.names import ENVIRONMENTS, PRODUCTION, job_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.datasets import identify, state_sources
 from catalog.parsing.openlineage.envelope import Facets, Job
@@ -66,6 +66,8 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
         execution = key_of(job_key, airflow.dag_run.run_id, f"{task.map_index}")
         details.attempt = reading.claim(Attempt(execution, task.try_number, task.log_url or ""))
     elif context := reading.facet(sent, "headwater_context", facets.HeadwaterContext):
+        named = context.environment or PRODUCTION
+        details.is_production = reading.claim(ENVIRONMENTS.get(named) == PRODUCTION)
         links = reading.facet(sent, "headwater_links", facets.HeadwaterLinks)
         log_url = (links and links.logs_url) or ""
         details.attempt = reading.claim(Attempt("", (context.retry_count or 0) + 1, log_url))

@@ -80,13 +80,14 @@ def run(
                 lastLines=tails,
             )
         )
-    reported.end(failure, aborted=-status in ASKED_TO_STOP)
-    flush()
+    # First, so that the failure of a model is known to be what this run's failure is about.
     if Path(arguments[0]).name == "dbt":
         from headwater.dbt.wrapped import send_what_it_wrote  # Others need not wait for it to load.
 
         with guarded("dbt's artifacts"):
-            send_what_it_wrote(arguments, began_at, namespace or "")
+            send_what_it_wrote(arguments, began_at, namespace or "", reported.id)
+    reported.end(failure, aborted=-status in ASKED_TO_STOP)
+    flush()
     exit_as(status)
 
 

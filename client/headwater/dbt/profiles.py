@@ -52,8 +52,8 @@ class _Settings:
 
 def namespace_in_profile(
     folder: Path, arguments: dict[str, Any], adapter: str | None, databases: Collection[str]
-) -> tuple[str, str]:
-    """The namespace for the artifacts in a folder, and where it was read. Raises NoProfile.
+) -> tuple[str, str, str]:
+    """The namespace and target of the artifacts in a folder, and their source. Raises NoProfile.
 
     `arguments` are those of the command that wrote them, as far as they are known.
     """
@@ -76,7 +76,7 @@ def namespace_in_profile(
     is_elsewhere = named and databases and named[0] not in {name.lower() for name in databases}
     if is_elsewhere or adapter not in (None, output["type"]):
         raise NoProfile(f"the target {target} in {file} is not the manifest's database")
-    return _address(output), f"the target {target} in {file}"
+    return _address(output), target, f"the target {target} in {file}"
 
 
 def _read(file: Path) -> _Settings:

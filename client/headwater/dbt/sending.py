@@ -26,18 +26,23 @@ class _Artifact(msgspec.Struct):
     nodes: dict[str, _Node] = {}
 
 
-def send_artifacts(server: Connection, target: Target, namespace: str, revision: str) -> str:
+def send_artifacts(
+    server: Connection, target: Target, namespace: str, revision: str, parent_run: str | None = None
+) -> str:
     """Returns what to tell the user. Raises CannotDo, and then nothing was stored."""
     artifacts = target.read()
-    origin, hint = "--namespace", ""
-    if not namespace:
-        try:
-            namespace, origin = _from_profile(target.folder, artifacts)
-        except NoProfile as why:
+    origin, hint, target_name = "--namespace", "", ""
+    try:
+        in_profile, target_name, place = _from_profile(target.folder, artifacts)
+        namespace, origin = (namespace, origin) if namespace else (in_profile, place)
+    except NoProfile as why:
+        if not namespace:
             origin, hint = "what the server knows", f"The profile was not used: {why}."
     settings = {
         "namespace": namespace,
         "job_namespace": os.environ.get("OPENLINEAGE_NAMESPACE", "dbt"),  # As dbt-ol does.
+        "target": target_name,
+        "parent_run": parent_run,
         "revision": revision or _git_revision(target.folder),
     }
     body = msgspec.json.encode({**settings, **artifacts})
@@ -62,7 +67,7 @@ def send_artifacts(server: Connection, target: Target, namespace: str, revision:
     return "\n".join([*lines, *answer["notes"]])
 
 
-def _from_profile(folder: Path, artifacts: dict[str, msgspec.Raw]) -> tuple[str, str]:
+def _from_profile(folder: Path, artifacts: dict[str, msgspec.Raw]) -> tuple[str, str, str]:
     try:
         manifest, ran = (
             msgspec.json.decode(artifacts.get(kind, b"{}"), type=_Artifact)

@@ -14,7 +14,9 @@ from headwater.errors import CannotDo
 FILE_TIME_PRECISION_SECONDS = 0.05
 
 
-def send_what_it_wrote(arguments: tuple[str, ...], began_at: float, namespace: str) -> None:
+def send_what_it_wrote(
+    arguments: tuple[str, ...], began_at: float, namespace: str, run_id: str
+) -> None:
     folder = _target_folder(arguments)
     # What an earlier command left there says nothing of this one.
     written = [
@@ -25,7 +27,9 @@ def send_what_it_wrote(arguments: tuple[str, ...], began_at: float, namespace: s
     try:
         if written:
             server = Connection.from_environment()
-            click.echo(send_artifacts(server, Target(folder, written), namespace, ""), err=True)
+            click.echo(
+                send_artifacts(server, Target(folder, written), namespace, "", run_id), err=True
+            )
     except CannotDo as error:
         click.echo(f"{error.message} Send them later with: headwater import {folder}", err=True)
 

@@ -3,6 +3,7 @@
 from typing import Literal, SupportsFloat, TypedDict
 
 from headwater.sdk.facets import Json, count, number, present, text
+from headwater.sdk.guard import guarded
 
 
 class CheckOptions(TypedDict, total=False):
@@ -20,13 +21,18 @@ def assertion(
     failure_count: int | None = None,
     severity: str = "error",
 ) -> Json:
-    # Any other value that is true, such as "failed" or 12 bad rows, would read as a pass.
-    if passed not in (True, False):
-        raise TypeError(f"`passed` must be True or False, not {passed!r}")
-    failures = text(count(failure_count))
+    # A mistake must not lose the result, or the last pass would stand. No verdict is an error.
+    verdict = failures = None
+    with guarded("The verdict"):
+        # Any other value that is true, such as "failed" or 12 bad rows, would read as a pass.
+        if passed not in (True, False):
+            raise TypeError(f"`passed` must be True or False, not {passed!r}")
+        verdict = bool(passed)
+    with guarded("`failure_count`"):
+        failures = text(count(failure_count))
     return present(
         assertion=str(kind),
-        success=bool(passed),
+        success=verdict,
         column=text(column),
         name=text(name),
         severity=str(severity),
@@ -38,9 +44,9 @@ def assertion(
 def reconciliation(
     expected: SupportsFloat, actual: SupportsFloat, tolerance: SupportsFloat, name: str | None
 ) -> Json:
-    agrees = abs(number(actual) - number(expected)) <= number(tolerance)
-    return assertion("reconciliation", agrees, name=name) | {
-        "expected": str(expected),
-        "actual": str(actual),
-        "params": {"tolerance": number(tolerance)},
-    }
+    compared = {"expected": str(expected), "actual": str(actual)}
+    with guarded("The verdict of reconcile()"):
+        agrees = abs(number(actual) - number(expected)) <= number(tolerance)
+        params = {"params": {"tolerance": number(tolerance)}}
+        return assertion("reconciliation", agrees, name=name) | compared | params
+    return present(assertion="reconciliation", name=text(name), **compared)

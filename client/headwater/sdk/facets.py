@@ -58,9 +58,12 @@ def text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def count(value: SupportsIndex | None) -> int | None:
-    """Takes NumPy's integers too. Database drivers give -1 when they do not know."""
-    return None if value is None or operator.index(value) < 0 else operator.index(value)
+def count(value: SupportsFloat | None) -> int | None:
+    """Takes NumPy's numbers and Decimals too. Database drivers give -1 when they do not know."""
+    given = -1 if value is None else number(value)
+    if given != int(given):
+        raise ValueError(f"{value} is not a whole number")
+    return None if given < 0 else int(given)
 
 
 def number(value: SupportsFloat) -> float:

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self, SupportsFloat, TypedDict, Unpack
-from uuid import UUID, uuid4
+from uuid import NAMESPACE_URL, UUID, uuid4, uuid5
 
 from headwater.sdk import surroundings
 from headwater.sdk.checks import CheckOptions, assertion, reconciliation
@@ -199,8 +199,11 @@ class Run:
 
     def _read_options(self, options: Options) -> None:
         """Each under its own guard, so that one bad value costs nothing else."""
-        with guarded("`run_id`"):
-            self.id = str(UUID(str(options.get("run_id") or self.id)))
+        given_id = str(options.get("run_id") or self.id)
+        try:
+            self.id = str(UUID(given_id))
+        except ValueError:  # A scheduler's own id gives the same UUID in every process.
+            self.id = str(uuid5(NAMESPACE_URL, f"{self.job_namespace}/{self.job}/{given_id}"))
         with guarded("The parent run"):
             parent = options.get("parent") or innermost_run()
             self._parent = parent._as_parent() if parent else surroundings.inherited_parent()

@@ -32,7 +32,7 @@ def setting(name: str) -> str:
 
 def environment() -> str:
     named = setting("HEADWATER_ENVIRONMENT").lower()
-    return PRODUCTION if named in ("", "prod") else named
+    return PRODUCTION if named in ("", "prod", "prd", "live") else named
 
 
 def default_namespace() -> str:
