@@ -16,6 +16,7 @@ from incidents.models import Finding, FindingKind, StatusPeriod
 from incidents.monitors import checks, freshness, runs
 from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import mark_lost_runs
+from incidents.monitors.stand_ins import with_views_above
 from incidents.status.datasets import write_statuses
 
 BATCH_CHANGES = 20_000
@@ -83,6 +84,8 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
         else:
             assets.setdefault(survivors.get(asset_id, asset_id), since)
 
+    for asset_id in with_views_above(assets):
+        assets.setdefault(asset_id, horizon)
     released = release_unwatched(assets)
     # A failure left out of incidents is looked at again, as its dataset may be production now.
     unlisted = Finding.objects.filter(dataset__in=assets, ended_at=None, incident=None)

@@ -63,7 +63,7 @@ EVIDENCE = """
 """
 STORED = """
     SELECT
-        id, kind, namespace, name, leaf, platform, asset.environment, is_temporary,
+        id, kind, namespace, name, leaf, platform, asset.environment, is_temporary, is_view,
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
         last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
         curation.description, curation.owner, curation.environment, curation.tags,
@@ -112,6 +112,7 @@ class Derived(NamedTuple):
     platform: str
     environment: str
     is_temporary: bool
+    is_view: bool
     description: str
     owner: str
     tags: list[str]
@@ -184,6 +185,7 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         or environment_of(shown.namespace, shown.name),
         is_temporary=value_of(details.type) == EPHEMERAL
         or all(rules.is_temporary(name.namespace, name.name) for name in evidence),
+        is_view=value_of(details.type) == "view",
         description=written.description or value_of(details.description) or "",
         owner=written.owner or _owner(value_of(details.owners) or []),
         tags=tags,

@@ -65,6 +65,7 @@ class Asset(models.Model):
     platform = models.CharField(max_length=50, db_default="")
     environment = models.CharField(max_length=50, db_default=PRODUCTION)
     is_temporary = models.BooleanField(db_default=False)
+    is_view = models.BooleanField(db_default=False)
     tier = models.SmallIntegerField(null=True)
     sensitivity = models.CharField(max_length=12, choices=Sensitivity, db_default="")
     description = models.TextField(db_default="")

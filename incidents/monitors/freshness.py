@@ -10,6 +10,7 @@ from catalog.wording import duration_in_words
 from incidents.detection.freshness import Freshness, late_spans
 from incidents.detection.spans import Span
 from incidents.monitors.findings import Dismissals, Series
+from incidents.monitors.stand_ins import stalest_inputs
 
 
 def rules_of(asset_ids: Collection[int]) -> dict[int, Freshness]:
@@ -30,12 +31,17 @@ def rules_of(asset_ids: Collection[int]) -> dict[int, Freshness]:
 
 def monitor(since: dict[int, datetime], _: Dismissals, now: datetime) -> dict[Series, list[Span]]:
     rules = rules_of(since)
-    loads = load_times({asset_id: since[asset_id] for asset_id in rules}) if rules else {}
+    followed = {view: table for view, (table, _) in stalest_inputs(rules).items()}
+    asked: dict[int, datetime] = {}
+    for asset_id in sorted(rules, key=since.__getitem__):
+        asked.setdefault(followed.get(asset_id, asset_id), since[asset_id])
+    loads = load_times(asked) if asked else {}
     return {
         Series(asset_id): [
-            _in_words(span, rules[asset_id]) for span in late_spans(times, rules[asset_id], now)
+            _in_words(span, rule)
+            for span in late_spans(loads.get(followed.get(asset_id, asset_id), []), rule, now)
         ]
-        for asset_id, times in loads.items()
+        for asset_id, rule in rules.items()
     }
 
 

@@ -13,6 +13,7 @@ from catalog.wording import counted, duration_in_words
 from incidents.detection.freshness import Freshness
 from incidents.models import Finding, FindingKind, StatusPeriod
 from incidents.monitors.freshness import broken_rule, rules_of
+from incidents.monitors.stand_ins import stalest_inputs
 
 # How long a passing check vouches for a dataset: less once new data has come in behind it.
 PASS_HOLDS = timedelta(days=8)
@@ -54,6 +55,7 @@ def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
     if not asset_ids:
         return
     rules, checks = rules_of(asset_ids), latest_results(asset_ids)
+    stalest = stalest_inputs(rules)
     standing = defaultdict(list)
     for finding in Finding.objects.filter(dataset__in=asset_ids, ended_at=None).order_by(
         "severity", "id"
@@ -64,7 +66,8 @@ def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
     for asset_id, loaded_at, dropped_at, *columns in sql.query(STORED, ids=list(asset_ids)):
         stored = Judged(*columns) if columns[0] else NO_ROW
         rule, findings = rules.get(asset_id), standing.get(asset_id, [])
-        on_time = timeliness(loaded_at, rule, findings, now)
+        _, fresh_at = stalest.get(asset_id, (None, loaded_at))
+        on_time = timeliness(fresh_at, rule, findings, now)
         right = quality(checks.get(asset_id, []), loaded_at, rule, findings, now)
         if dropped_at:
             on_time, right = _not_green(on_time), _not_green(right)

@@ -59,9 +59,9 @@ def _fault(table: Table, start: datetime, began_at: datetime) -> Fault | None:
 
 
 def _is_held_up(table: Table, start: datetime, began_at: datetime) -> bool:
-    """A job does not start when the last run of one that it reads did not load."""
+    """A job does not start when the one before it, on the same schedule, did not load."""
     for source in (tables()[name] for name in table.reads):
-        if source.job:
+        if source.job and source.period == table.period:
             last_start = start - (start - EPOCH - source.offset) % source.period
             fault = _fault(source, last_start, began_at)
             if (fault and not fault.check) or _is_held_up(source, last_start, began_at):

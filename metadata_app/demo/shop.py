@@ -71,7 +71,7 @@ FAULTS = (
         "operation: the key for s3://shop-landing/payments/ has expired",
     ),
     Fault("stock_raw", 2 * DAY),
-    Fault("stg_customers", DAY, check="not_null country warn"),
+    Fault("stg_customers", DAY + HOUR, check="not_null country warn"),
     # These recovered.
     Fault("order_items_raw", 6 * HOUR, HOUR, hangs=True),
     Fault("orders_raw", 14 * HOUR, HOUR, error=TIMEOUT),

@@ -290,3 +290,16 @@ def test_a_developers_target_opens_no_incident(api, target, schema, incidents):
     ran = run_results(result("model.orders", "error"), result("test.of_nothing", "fail"))
     send(api, project, run_results=ran, target=target)
     assert len(api.incidents()) == incidents
+
+
+@pytest.mark.parametrize(("materialized", "timeliness"), [("view", "red"), ("table", "green")])
+def test_building_a_view_over_stale_data_renews_nothing(api, clock, materialized, timeliness):
+    orders = node("model.orders", "source.raw", config={"materialized": materialized})
+    send(
+        api,
+        manifest(node("source.raw"), orders),
+        sources=source_results("source.raw", minutes(-300).isoformat()),
+        run_results=run_results(result("model.orders")),
+    )
+    api.apply("{dataset: orders, freshness: {error_after: 4h}}")
+    assert api.dataset("shop.public.orders")["timeliness"] == timeliness

@@ -142,3 +142,20 @@ def test_a_replay_does_not_carry_a_rule_into_the_past(api):
     list(replay_log())
     api.settle()
     assert api.incidents("resolved") == []
+
+
+def test_a_view_follows_its_stalest_input(api, clock):
+    def create_view(name, inputs, minute):
+        view = dataset(name, datasetType={"datasetType": "VIEW"})
+        return run_event(at=minutes(minute), job=name, inputs=inputs, outputs=[view])
+
+    api.send(load("fees"), create_view("inner", ["fees", "rates"], 0))
+    api.send(load("rates"), create_view("outer", ["inner"], 0))
+    api.apply(RULE.replace("orders", "outer"))
+    clock(250)
+    api.send(load("rates", minutes(249)), create_view("outer", ["inner"], 249))
+    assert timeliness(api, "outer") == "red"
+    assert "outer is late" in [incident["title"] for incident in api.incidents()]
+    api.send(load("fees", minutes(248)))
+    assert timeliness(api, "outer") == "green"
+    assert "outer was late" in [incident["title"] for incident in api.incidents("resolved")]

@@ -148,7 +148,7 @@ def test_the_api_describes_itself(api):
     } <= paths.keys()
 
 
-@pytest.mark.parametrize("hour", [0, 2.1, 7, 15.5])
+@pytest.mark.parametrize("hour", [hour + hour % 4 / 4 for hour in range(24)] + [14.02])
 def test_the_demos_faults_are_found_whenever_it_starts(api, clock, hour):
     clock(hour * 60)
     now = timezone.now()
@@ -159,8 +159,6 @@ def test_the_demos_faults_are_found_whenever_it_starts(api, clock, hour):
         "shop.raw.stock_raw is late",
         "shop.staging.stg_customers: not_null on country warned",
     ]
-    assert {report["status"] for report in api.get("reports")["results"]} == {
-        "green",
-        "yellow",
-        "red",
-    }
+    statuses = [report["status"] for report in api.get("reports")["results"]]
+    assert sorted(statuses[:3]) in (["red", "red", "yellow"], ["red", "yellow", "yellow"])
+    assert statuses[3:] == ["green"] * 3

@@ -48,7 +48,8 @@ def _describe(project: Project, node_id: str, node: Node) -> None:
         details.column_tags = project.claim(column_tags)
     # An ephemeral model has a name like a table's, which a real table may also have.
     if not node.is_ephemeral:
-        details.type = project.claim(TYPES.get(node.resource_type, "table"))
+        stored_as = "view" if node.config.materialized == "view" else "table"
+        details.type = project.claim(TYPES.get(node.resource_type, stored_as))
     elif not details.type:
         details.type = project.claim(EPHEMERAL)
 

@@ -47,6 +47,10 @@ def _read_details(reading: Reading, sent: Facets, name: Name, details: DatasetDe
         details.column_tags = reading.claim(tagged)
     if kind := reading.facet(sent, "datasetType", facets.DatasetType):
         details.type = reading.claim((kind.dataset_type or "").lower())
+    elif model := reading.facet(sent, "dbt_model", facets.DbtModel):
+        materialized = model.config.materialized if model.config else None
+        if materialized in ("view", "table", "incremental"):
+            details.type = reading.claim("view" if materialized == "view" else "table")
     if storage := reading.facet(sent, "storage", facets.Storage):
         parts = filter(None, [storage.storage_layer, storage.file_format])
         details.format = reading.claim(", ".join(parts))

@@ -190,3 +190,11 @@ class HeadwaterContext(Facet):
 
 class HeadwaterLinks(Facet):
     logs_url: str | None = None
+
+
+class DbtConfig(Shape):
+    materialized: str | None = None
+
+
+class DbtModel(Facet):
+    config: DbtConfig | None = None

@@ -1,0 +1,51 @@
+"""A view holds no data, so its freshness is that of the stalest table beneath it."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from catalog import sql
+
+STALEST = """
+    WITH RECURSIVE beneath (view_id, id, passes_on) AS (
+        SELECT id, id, true FROM catalog_asset WHERE id = ANY(%(ids)s::bigint[]) AND is_view
+        UNION
+        SELECT beneath.view_id, input.id, input.is_view OR input.is_temporary
+        FROM beneath
+        JOIN catalog_edge AS edge ON edge.downstream_id = beneath.id AND edge.is_current
+        JOIN catalog_asset AS input ON input.id = edge.upstream_id
+        WHERE beneath.passes_on
+    )
+    SELECT DISTINCT ON (view_id) view_id, input.id, input.last_loaded_at
+    FROM beneath
+    JOIN catalog_asset AS input ON input.id = beneath.id
+    WHERE NOT passes_on AND input.last_loaded_at IS NOT NULL
+    ORDER BY view_id, input.last_loaded_at, input.id
+"""
+ABOVE = """
+    WITH RECURSIVE above (id) AS (
+        SELECT unnest(%(ids)s::bigint[])
+        UNION
+        SELECT reader.id
+        FROM above,
+        LATERAL (
+            SELECT downstream_id FROM catalog_edge WHERE upstream_id = above.id AND is_current
+            OFFSET 0
+        ) AS edge,
+        LATERAL (
+            SELECT id FROM catalog_asset
+            WHERE id = edge.downstream_id AND (is_view OR is_temporary)
+            OFFSET 0
+        ) AS reader
+    )
+    SELECT id FROM above
+"""
+
+
+def stalest_inputs(asset_ids: Collection[int]) -> dict[int, tuple[int, datetime]]:
+    """For each view over a table that has been loaded: that table, and its last load."""
+    rows = sql.query(STALEST, ids=list(asset_ids)) if asset_ids else []
+    return {view_id: (input_id, loaded_at) for view_id, input_id, loaded_at in rows}
+
+
+def with_views_above(asset_ids: Collection[int]) -> list[int]:
+    return [asset_id for (asset_id,) in sql.query(ABOVE, ids=list(asset_ids))]
