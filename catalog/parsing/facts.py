@@ -114,6 +114,7 @@ class DatasetDetails(Claims):
     format: Claim[str] | None = None
     totals: Claim[Statistics] | None = None
     freshness: Claim[tuple[timedelta | None, timedelta | None]] | None = None  # Warn, error.
+    declared_checks: Claim[list[CheckOutcome]] | None = None  # Without results.
     is_nickname: Claim[bool] | None = None  # The warehouse does not know it by this name.
 
 

@@ -60,7 +60,10 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")
         context["edges"] = edges.order_by("-is_current", "-last_seen_at")[:ROWS_SHOWN]
     elif tab == "checks":
-        context["checks"] = latest_results([dataset.id])[dataset.id]
+        results = latest_results([dataset.id])[dataset.id]
+        ran = {result.title for result in results}
+        declared = value_of(details.declared_checks) or ()
+        context["checks"] = [*results, *(check for check in declared if check.title not in ran)]
     elif tab == "runs":
         context["accesses"] = _recent_accesses(request, names)
     else:

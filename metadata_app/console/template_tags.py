@@ -40,7 +40,13 @@ STATUS_WORDS = {
     "is_trusted": {"green": "Yes", "yellow": "With care", "red": "No"},
     "report": {"green": "Fine", "yellow": "Warning", "red": "Problem"},
     "severity": {"yellow": "Warning", "red": "Critical", "resolved": "Resolved"},
-    "result": {"pass": "Passed", "warn": "Warning", "fail": "Failed", "error": "Could not run"},
+    "result": {
+        "pass": "Passed",
+        "warn": "Warning",
+        "fail": "Failed",
+        "error": "Could not run",
+        "": "Not run yet",
+    },
     "run": {},
 }
 # The sidebar entry for each first part of a path, where the two differ.

@@ -303,3 +303,13 @@ def test_building_a_view_over_stale_data_renews_nothing(api, clock, materialized
     )
     api.apply("{dataset: orders, freshness: {error_after: 4h}}")
     assert api.dataset("shop.public.orders")["timeliness"] == timeliness
+
+
+def test_a_test_shows_as_not_run_until_it_has(api):
+    project = manifest(node("model.orders"), node("test.has_rows", "model.orders"))
+    send(api, project)
+    page = f"/datasets/{api.id_of('shop.public.orders')}/"
+    assert "Not run yet" in api.page(page, tab="checks")
+    assert api.dataset("shop.public.orders")["quality"] == "unknown"
+    send(api, project, run_results=run_results(result("test.has_rows", "pass")))
+    assert "Not run yet" not in api.page(page, tab="checks")

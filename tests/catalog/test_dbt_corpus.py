@@ -6,7 +6,9 @@ from collections import Counter
 import msgspec
 import pytest
 
+from catalog.assets.refreshing import details_of
 from catalog.models import Asset, CheckResult, Job, Run
+from catalog.parsing.facts import value_of
 from headwater.dbt.targets import split_off_targets
 from tests import needs
 from tests.dbt_artifacts import send
@@ -64,6 +66,12 @@ def test_a_set_gives_the_expected_counts(api, name):
     twice = sum((s["schema"], s["identifier"]) in seeded for s in manifest["sources"].values())
     tables = sum(expected[kind] for kind in ("models", "seeds", "snapshots", "sources"))
     assert kinds["dataset"] == tables - twice
+
+    all_tests = [key for key, node in manifest["nodes"].items() if node["resource_type"] == "test"]
+    of_no_table = sum(not is_test_of_a_table(manifest, key) for key in all_tests)
+    details = (details_of([name.details for name in asset.names.all()]) for asset in assets)
+    declared = sum(len(value_of(each.declared_checks) or ()) for each in details)
+    assert declared + of_no_table == expected["tests"]
 
     has_run = expected.get("run_results_command") not in (None, "generate")
     statuses = Counter(expected["results_by_status"] if has_run else {})

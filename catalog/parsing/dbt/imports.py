@@ -7,7 +7,7 @@ import msgspec
 from catalog.parsing.dbt.artifacts import Import
 from catalog.parsing.dbt.manifest import read_manifest
 from catalog.parsing.dbt.project import Project
-from catalog.parsing.dbt.runs import read_run_results
+from catalog.parsing.dbt.runs import declare_tests, read_run_results
 from catalog.parsing.dbt.warehouse import read_catalog, read_source_results
 from catalog.parsing.facts import Facts, value_of
 from catalog.parsing.names import DEVELOPMENT
@@ -16,6 +16,7 @@ from catalog.parsing.names import DEVELOPMENT
 def read_import(sent: Import, event_digest: str, received_at: datetime) -> Project:
     project = Project(sent, event_digest, received_at)
     read_manifest(project)
+    declare_tests(project)
     if not project.is_production:
         _mark_as_development(project)
     if sent.catalog:

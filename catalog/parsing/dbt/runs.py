@@ -68,6 +68,16 @@ def read_run_results(project: Project, ran: RunResults) -> None:
             run.details.parent = project.claim(whole.id, run.last_at)
 
 
+def declare_tests(project: Project) -> None:
+    """List each table's tests, so that one that has never run is seen not to have."""
+    declared = defaultdict(list)
+    for test in project.of_type("test").values():
+        if tested := _tested_node(project, test):
+            declared[project.datasets[tested].key].append(_check(test))
+    for name in project.datasets.values():
+        project.facts.datasets[name.key].declared_checks = project.claim(declared[name.key])
+
+
 def _endings(node: Node) -> dict[str, Ending]:
     return TEST_ENDINGS if node.resource_type in ("test", "unit_test") else BUILD_ENDINGS
 
@@ -124,7 +134,7 @@ def _read_result(project: Project, ran: RunResults, result: Result, node: Node) 
         elif (rows := _rows_written(result, node)) is not None:
             usage.statistics = project.claim(Statistics(rows), at)
     elif node.resource_type == "test" and (tested := _tested_node(project, node)):
-        checks = project.claim([_outcome(result, node)], at)
+        checks = project.claim([_check(node, result.status, count(result.failures))], at)
         run.inputs[project.datasets[tested].key] = Usage(checks=checks)
     return run
 
@@ -158,12 +168,12 @@ def _tested_node(project: Project, test: Node) -> str | None:
     return tables[-1] if tables else None
 
 
-def _outcome(result: Result, test: Node) -> CheckOutcome:
+def _check(test: Node, status: str = "", failure_count: int | None = None) -> CheckOutcome:
     """Named as dbt-ol names it, so that the two report one check."""
     return CheckOutcome(
         kind=test.test_metadata.name if test.test_metadata else test.name,
-        result=result.status,
+        result=status,
         column=str(_arguments(test).column_name or ""),
         title=test.name,
-        failure_count=count(result.failures),
+        failure_count=failure_count,
     )
