@@ -12,7 +12,8 @@ from catalog.ingest.matching import with_whole_names
 from catalog.ingest.waking import wake_worker
 from catalog.parsing.digests import digest
 from catalog.parsing.openlineage.envelope import read_envelope
-from catalog.parsing.openlineage.events import event_time, reporter_of
+from catalog.parsing.openlineage.events import reporter_of
+from catalog.parsing.times import believable
 
 OPENLINEAGE = "openlineage"
 DBT = "dbt"
@@ -46,7 +47,7 @@ def accept(body: bytes, now: datetime, refuse_ambiguous: bool = False) -> Accept
     envelope = read_envelope(body)
     body = with_whole_names(body, envelope, refuse_ambiguous)
     run_id = str(envelope.run.run_id) if envelope.run else None
-    return Accepted(body, reporter_of(envelope), run_id, event_time(envelope, now))
+    return Accepted(body, reporter_of(envelope), run_id, believable(envelope.time, now))
 
 
 def append(events: Sequence[Accepted], sender: str, now: datetime) -> None:

@@ -1,6 +1,7 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
+CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
 def parse_time(text: str) -> datetime:
@@ -14,3 +15,8 @@ def parse_time(text: str) -> datetime:
     if moment < EARLIEST or moment.year > 9000:
         raise ValueError("out of range")
     return moment
+
+
+def believable(sent: datetime, received_at: datetime) -> datetime:
+    """A wrong clock must not keep a dataset green until that time comes."""
+    return received_at if sent > received_at + CLOCK_TOLERANCE else sent

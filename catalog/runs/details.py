@@ -10,7 +10,7 @@ from django.db.models import Func, IntegerField
 from accounts.actors import Actor
 from catalog.models import Asset, Content, DatasetName, Event, Run, State
 from catalog.parsing.facts import Lifecycle, Statistics, Usage, value_of
-from catalog.runs.meaning import meaning_of
+from catalog.runs.meaning import Meaning
 from headwater.limits import MEGABYTE
 
 DATASETS_SHOWN = 200
@@ -57,9 +57,9 @@ def failure_of(run: Run) -> Failure | None:
     return failure_of(child) if child else None
 
 
-def datasets_of(run: Run, actor: Actor) -> tuple[list[Used], list[Used]]:
+def datasets_of(meaning: Meaning, actor: Actor) -> tuple[list[Used], list[Used]]:
     """Its inputs and its outputs."""
-    inputs, outputs = run.activity.inputs, meaning_of(run.activity).outputs
+    inputs, outputs = meaning.activity.inputs, meaning.outputs
     names = DatasetName.objects.filter(key__in=[*inputs, *outputs]).values_list("key", "asset_id")
     asset_ids = {str(key): asset_id for key, asset_id in names}
     assets = Asset.objects.visible_to(actor).filter(id__any=asset_ids.values()).with_health()

@@ -22,15 +22,15 @@ def run_page(request: Request, run_id: UUID) -> HttpResponse:
     actor = request.actor
     runs = Run.objects.visible_to(actor)
     run = get_object_or_404(runs.select_related("job"), id=run_id)
-    details = run.activity.details
-    inputs, outputs = datasets_of(run, actor)
+    details, meaning = run.activity.details, meaning_of(run.activity)
+    inputs, outputs = datasets_of(meaning, actor)
     events, facets = events_of(run, actor)
     children = runs.for_list().filter(parent_id=run.id)
     failed_first = Case(When(state=State.FAILED, then=0), default=1)
     attempts = runs.for_list().filter(execution=run.execution) if run.execution else runs.none()
-    reported = [claim.value for claim in meaning_of(run.activity).checks.values()]
+    reported = [claim.value for claim in meaning.checks.values()]
 
-    findings = _findings_of(run)
+    findings = _findings_of(run, checked=list(meaning.checks))
     endings = [finding.ended_at for finding in findings if finding.ended_at]
     # A failed run that named no outputs holds up those that its job usually writes.
     held = {used.dataset.id for used in outputs} or {f.dataset_id for f in findings if f.dataset_id}
@@ -53,16 +53,16 @@ def run_page(request: Request, run_id: UUID) -> HttpResponse:
         "checks": [o for outcomes in reported for o in outcomes] or value_of(details.checks),
         "sql": content_of(value_of(details.sql)),
         "details": details,
-        "has_too_many_edges": meaning_of(run.activity).has_too_many_edges,
+        "has_too_many_edges": meaning.has_too_many_edges,
         "events": events,
         "facets": facets,
     }
     return render(request, "metadata_app/console/run.html", context)
 
 
-def _findings_of(run: Run) -> list[Finding]:
+def _findings_of(run: Run, checked: list[str]) -> list[Finding]:
     """The failing checks that it reported, and the failures of its job that it is one of."""
-    of_checks = Q(run_id=run.id, job=None, dataset__names__in=list(meaning_of(run.activity).checks))
+    of_checks = Q(run_id=run.id, job=None, dataset__names__in=checked)
     of_job = Q(job=run.job, started_at__lte=run.happened_at) & ~Q(ended_at__lt=run.happened_at)
     found = list(Finding.objects.filter(of_job)) if run.state == State.FAILED else []
     return found + list(Finding.objects.filter(of_checks))
@@ -74,7 +74,9 @@ def job_page(request: Request, job_key: UUID) -> HttpResponse:
     runs = Run.objects.visible_to(request.actor).filter(job=job)
     latest = runs.filter(state=State.SUCCEEDED).order_by("-happened_at").first()
     latest = latest or runs.order_by("-happened_at").first()
-    inputs, outputs = datasets_of(latest, request.actor) if latest else ([], [])
+    inputs, outputs = (
+        datasets_of(meaning_of(latest.activity), request.actor) if latest else ([], [])
+    )
     context = {
         "job": job,
         "page": paginate(request, runs.for_list()),

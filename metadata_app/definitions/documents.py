@@ -10,7 +10,8 @@ from difflib import get_close_matches
 
 import yaml
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+from headwater.variables import VARIABLE
+
 # YAML would read the braces of `[${A}]` as a mapping, so they are swapped while it parses.
 OPEN, CLOSE = "\ue000", "\ue001"
 HIDDEN_VARIABLE = re.compile(rf"\${OPEN}(\w+){CLOSE}")

@@ -9,8 +9,7 @@ from catalog.parsing.dbt.artifacts import BUILT, Import, Metadata, Node
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, ActivityDetails, Claim, Facts, Sources
 from catalog.parsing.names import PRODUCTION, Name, dataset_name, environment_of, job_name
-from catalog.parsing.openlineage.events import CLOCK_TOLERANCE
-from catalog.parsing.times import parse_time
+from catalog.parsing.times import believable, parse_time
 
 T = TypeVar("T")
 
@@ -56,10 +55,8 @@ class Project:
         return self.moment(metadata.generated_at) or self.received_at
 
     def moment(self, text: str | None) -> datetime | None:
-        """A wrong clock must not keep a dataset green until that time comes."""
         with suppress(ValueError):
-            sent = parse_time(text or "")
-            return self.received_at if sent > self.received_at + CLOCK_TOLERANCE else sent
+            return believable(parse_time(text or ""), self.received_at)
         return None
 
     def claim(self, value: T, at: datetime | None = None) -> Claim[T]:

@@ -1,6 +1,6 @@
 """Turns one OpenLineage event into facts."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from catalog.parsing.facts import Activity, ActivityDetails, Ending, Facts
 from catalog.parsing.names import job_name
@@ -8,22 +8,16 @@ from catalog.parsing.openlineage.datasets import read_dataset
 from catalog.parsing.openlineage.envelope import Envelope, read_envelope
 from catalog.parsing.openlineage.reading import Reading
 from catalog.parsing.openlineage.runs import read_job, read_run
+from catalog.parsing.times import believable
 
-CLOCK_TOLERANCE = timedelta(minutes=5)
 ENDINGS = {"COMPLETE": Ending.SUCCEEDED, "ABORT": Ending.ABORTED, "FAIL": Ending.FAILED}
 # Lineage runs through a job, so this one carries what a dataset event says of its sources.
 DECLARED_LINEAGE = job_name("headwater", "declared lineage")
 
 
-def event_time(envelope: Envelope, received_at: datetime) -> datetime:
-    """A wrong clock must not keep a dataset green until that time comes."""
-    sent = envelope.time
-    return received_at if sent > received_at + CLOCK_TOLERANCE else sent
-
-
 def parse(body: bytes, event_digest: str, received_at: datetime) -> Facts:
     envelope = read_envelope(body)
-    at = event_time(envelope, received_at)
+    at = believable(envelope.time, received_at)
     reading = Reading(at, event_digest[:8], Facts(), notes=[])
     if at != envelope.time:
         reading.notes.append("An event's time was in the future; its time of arrival counts.")

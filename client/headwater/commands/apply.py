@@ -1,5 +1,4 @@
 import os
-import re
 from pathlib import Path
 
 import click
@@ -7,8 +6,7 @@ import click
 from headwater.connection import Connection
 from headwater.errors import CannotDo
 from headwater.files import find_files
-
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+from headwater.variables import VARIABLE
 
 
 @click.command()
