@@ -1,5 +1,6 @@
 """Django's settings. What an operator may set comes from the environment: docs/operating.md."""
 
+import base64
 import os
 import secrets
 import sys
@@ -20,6 +21,10 @@ HOME = Home.active()
 
 DEBUG = False
 SECRET_KEY = HOME.read_or_create("secret.json", lambda: {"key": secrets.token_urlsafe(50)})["key"]
+# Apart from SECRET_KEY, which can be replaced at the cost of a sign-in.
+ENCRYPTION_KEY = HOME.read_or_create(
+    "encryption.json", lambda: {"key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()}
+)["key"]
 
 PUBLIC_URL = os.environ.get("HEADWATER_PUBLIC_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
@@ -71,6 +76,8 @@ CONTENT_SECURITY_POLICY = {
         "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
         "object-src": ["'none'"],
+        # The hash of nothing: Plotly adds an empty <style>, and fills it by script.
+        "style-src": ["'self'", "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
     }
 }
 # Definitions come in one request, and a consumer may tick thousands of columns.

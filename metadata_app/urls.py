@@ -5,6 +5,7 @@ from accounts.access import allow
 from accounts.roles import EDITORS, READERS
 from metadata_app.console.dataset import dataset_page
 from metadata_app.console.overview import overview
+from metadata_app.console.plotly_script import plotly_script
 from metadata_app.console.run import job_page, run_page
 from metadata_app.definitions.api import Definitions
 from metadata_app.operations.health import healthz
@@ -19,6 +20,7 @@ urlpatterns = [
     path("jobs/<uuid:job_key>/", job_page, name="job"),
     path("api/v1/definitions", allow(POST=EDITORS)(Definitions.as_view())),
     path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view())),
+    path("charts/plotly.js", plotly_script, name="plotly"),
     path("healthz", healthz, name="healthz"),
 ]
 

@@ -2,14 +2,13 @@
 
 import base64
 import hmac
-import ipaddress
 import json
-import socket
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import httpx
 
+from outbox.addresses import is_link_local
 from outbox.models import Message
 
 TIMEOUT_SECONDS = 15
@@ -30,12 +29,6 @@ def signing_key(secret: str) -> bytes:
     return key
 
 
-def is_link_local(address: str) -> bool:
-    """Where cloud machines serve their credentials."""
-    parsed = ipaddress.ip_address(address)
-    return (getattr(parsed, "ipv4_mapped", None) or parsed).is_link_local
-
-
 def send(message: Message, now: datetime) -> None:
     body = json.dumps(message.payload).encode()
     message_id, timestamp = str(message.public_id), str(int(now.timestamp()))
@@ -51,7 +44,7 @@ def send(message: Message, now: datetime) -> None:
 
     url = httpx.URL(message.channel.webhook)
     try:
-        if any(is_link_local(str(found[4][0])) for found in socket.getaddrinfo(url.host, None)):
+        if is_link_local(url.host):
             raise NotDelivered("The address is link-local.", is_permanent=True)
         with httpx.stream(
             "POST", url, content=body, headers=headers, timeout=TIMEOUT_SECONDS

@@ -11,6 +11,7 @@ from django.utils.html import format_html
 from catalog.models import Pulse
 from catalog.wording import counted, duration_in_words
 from incidents.models import Incident, IncidentState
+from metadata_app.console.plotly_script import plotly_version
 
 register = template.Library()
 register.filter("counted", counted)
@@ -77,6 +78,12 @@ def status(subject: str, value: str, reason: str = "", word: str = "") -> str:
 @register.simple_tag
 def icon(name: str) -> str:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.inclusion_tag("components/chart.html")
+def chart(figure: dict[str, Any], label: str) -> dict[str, object]:
+    """Draws a figure of `catalog.charts`. `label` says its result to those who cannot see it."""
+    return {"figure": figure, "label": label, "version": plotly_version()}
 
 
 @register.filter

@@ -6,7 +6,8 @@ from django.db import transaction
 from accounts.actors import Actor
 from catalog import sql
 from metadata_app.definitions.documents import Problem, Value, advice, read_documents
-from metadata_app.definitions.kinds import KINDS, Context
+from metadata_app.definitions.kinds import KINDS
+from metadata_app.definitions.kinds.context import Context
 
 
 @dataclass

@@ -10,7 +10,7 @@ from catalog.ingest.applying import replay_log
 from catalog.models import Run
 from incidents.models import Finding, Incident
 from outbox import delivery
-from outbox.webhooks import is_link_local
+from outbox.addresses import is_link_local
 from tests.factories import failure, load, minutes
 
 SECRET = "whsec_" + base64.b64encode(b"k" * 32).decode()

@@ -1,0 +1,21 @@
+"""Applies each kind of document, through the form that the browser uses for the same thing."""
+
+from collections.abc import Callable
+
+from metadata_app.definitions.documents import Value
+from metadata_app.definitions.kinds.alerts import apply_channel
+from metadata_app.definitions.kinds.consumers import apply_consumer
+from metadata_app.definitions.kinds.context import Context
+from metadata_app.definitions.kinds.datasets import apply_dataset
+from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
+from metadata_app.definitions.kinds.reports import apply_report
+
+# In the order in which they are applied: a report may name a dataset declared further down.
+KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
+    "rule": apply_rule,
+    "alias": apply_alias,
+    "dataset": apply_dataset,
+    "report": apply_report,
+    "consumer": apply_consumer,
+    "channel": apply_channel,
+}

@@ -1,0 +1,42 @@
+from django.forms.models import model_to_dict
+
+from catalog.assets.curating import CurationForm, curation_of, declare_dataset, save_curation
+from catalog.assets.names import named_exactly
+from catalog.models import Asset
+from headwater.redaction import redact_text
+from metadata_app.definitions.documents import Value
+from metadata_app.definitions.kinds.context import Context, name_in, texts_in, validate
+
+
+def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
+    described = ("description", "owner", "tags", "sensitivity", "environment")
+    given = document.only("dataset", "namespace", *described, "freshness")
+    reference, note = given.pop("dataset"), ""
+    if namespace := given.pop("namespace", None):
+        name = redact_text(name_in(namespace)), name_in(reference)
+        dataset = named_exactly(Asset.objects.datasets(), *name).first()
+        if dataset is None:
+            dataset, note = declare_dataset(*name), " (new: no pipeline has reported it yet)"
+    else:
+        dataset = context.dataset(reference)
+    context.define_once(reference, "dataset", dataset.id)
+
+    curation = curation_of(dataset)
+    # What YAML set before and no longer mentions is cleared; what people typed is kept.
+    cleared, owned = list(curation.set_by_yaml), set(given)
+    if freshness := given.pop("freshness", None):
+        given |= freshness.only("warn_after", "error_after")
+        if given.keys().isdisjoint({"warn_after", "error_after"}):
+            raise freshness.problem("Give warn_after, error_after or both.")
+        owned = owned - {"freshness"} | {"warn_after", "error_after"}
+    data = model_to_dict(curation) | dict.fromkeys([*cleared, *owned], "")
+    if tags := given.pop("tags", None):
+        data["tags"] = [tag.text() for tag in tags.items()]
+    data |= texts_in(given)
+    form = CurationForm(data | {"sensitivity": data["sensitivity"].lower()}, instance=curation)
+    validate(form, given, reference)
+    changed = form.changed_data + (["set_by_yaml"] if sorted(owned) != sorted(cleared) else [])
+    if changed:
+        curation.set_by_yaml = sorted(owned)
+        save_curation(curation, changed, context.actor)
+    return dataset.name + note, bool(changed or note)

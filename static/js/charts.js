@@ -1,0 +1,59 @@
+// Draws each [data-chart] in the theme's colours and the viewer's time zone.
+let plotly;
+
+function loadPlotly(src) {
+  plotly ??= new Promise((onload, onerror) =>
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
+  );
+  return plotly;
+}
+
+// The variable itself would come back as light-dark(...).
+function colour(token) {
+  const probe = document.body.appendChild(document.createElement("span"));
+  probe.style.color = `var(--${token})`;
+  const { color } = getComputedStyle(probe);
+  probe.remove();
+  return color;
+}
+
+// Plotly ignores zones, and shows a time as it is written.
+function local(time) {
+  const moment = new Date(time);
+  return new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+}
+
+async function draw(element) {
+  element.figure ??= element.querySelector("script").textContent;
+  const { data, layout } = JSON.parse(element.figure);
+  for (const trace of data) {
+    const color = colour(trace.meta.tone);
+    if (trace.meta.isTimed) trace.x = trace.x.map(local);
+    if (trace.fill) trace.fillcolor = color;
+    trace.line = { ...trace.line, color };
+    trace.marker = { ...trace.marker, color };
+  }
+  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, fixedrange: true };
+  await loadPlotly(element.dataset.chart);
+  await Plotly.react(
+    element,
+    data,
+    {
+      margin: { t: 8, r: 8, b: 8, l: 8 },
+      font: { family: getComputedStyle(element).fontFamily, color: colour("muted") },
+      paper_bgcolor: "transparent",
+      plot_bgcolor: "transparent",
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      ...layout,
+      xaxis: { ...axis, showgrid: false, ...layout.xaxis },
+      yaxis: { ...axis, rangemode: "tozero", ...layout.yaxis },
+    },
+    { displayModeBar: false, responsive: true },
+  );
+}
+
+const drawAll = () => document.querySelectorAll("[data-chart]").forEach(draw);
+drawAll();
+document.addEventListener("htmx:afterSettle", drawAll);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
+new MutationObserver(drawAll).observe(document.documentElement, { attributeFilter: ["data-theme"] });
