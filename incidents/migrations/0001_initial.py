@@ -113,15 +113,27 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("late", "Late"),
-                            ("run_failed", "Run Failed"),
-                            ("check_failed", "Check Failed"),
+                            ("run_failed", "Failed run"),
+                            ("check_failed", "Failed check"),
+                            ("volume", "Volume"),
+                            ("run_slow", "Slow run"),
+                            ("run_stuck", "Still running"),
+                            ("run_fast", "Suspiciously fast run"),
+                            ("success_rate", "Success rate"),
+                            ("rejected_rows", "Rejected rows"),
+                            ("reconciliation", "Reconciliation"),
+                            ("lag", "Consumer lag"),
+                            ("metric", "Metric"),
+                            ("schema_changed", "Breaking schema change"),
+                            ("producer_silent", "Silent producer"),
+                            ("outage", "Headwater outage"),
                         ],
                         max_length=20,
                     ),
                 ),
                 (
                     "signature",
-                    models.CharField(blank=True, help_text="Which check.", max_length=36),
+                    models.TextField(blank=True, help_text="Which check, measure or producer."),
                 ),
                 (
                     "severity",
@@ -136,8 +148,24 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("summary", models.TextField()),
+                (
+                    "summary",
+                    models.TextField(
+                        help_text="Follows the name of its job or, without one, dataset."
+                    ),
+                ),
                 ("detail", models.TextField()),
+                (
+                    "is_learned",
+                    models.BooleanField(default=False, help_text="No person declared the rule."),
+                ),
+                (
+                    "observed",
+                    models.FloatField(
+                        help_text="In rows, seconds or the metric's unit.", null=True
+                    ),
+                ),
+                ("expected", models.FloatField(null=True)),
                 ("run_id", models.UUIDField(null=True)),
                 ("began_at", models.DateTimeField()),
                 ("started_at", models.DateTimeField()),

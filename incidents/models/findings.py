@@ -6,24 +6,52 @@ from incidents.models.incidents import Incident
 
 
 class FindingKind(models.TextChoices):
-    LATE = "late"
-    RUN_FAILED = "run_failed"
-    CHECK_FAILED = "check_failed"
+    LATE = "late", "Late"
+    RUN_FAILED = "run_failed", "Failed run"
+    CHECK_FAILED = "check_failed", "Failed check"
+    VOLUME = "volume", "Volume"
+    RUN_SLOW = "run_slow", "Slow run"
+    RUN_STUCK = "run_stuck", "Still running"
+    RUN_FAST = "run_fast", "Suspiciously fast run"
+    SUCCESS_RATE = "success_rate", "Success rate"
+    REJECTED_ROWS = "rejected_rows", "Rejected rows"
+    RECONCILIATION = "reconciliation", "Reconciliation"
+    LAG = "lag", "Consumer lag"
+    METRIC = "metric", "Metric"
+    SCHEMA_CHANGED = "schema_changed", "Breaking schema change"
+    PRODUCER_SILENT = "producer_silent", "Silent producer"
+    OUTAGE = "outage", "Headwater outage"
 
 
 TEST_RUN = "test run"  # The signature of a failed run that should have checked a dataset.
+# These say that the numbers may be wrong.
+QUALITY_KINDS = (
+    FindingKind.CHECK_FAILED,
+    FindingKind.VOLUME,
+    FindingKind.REJECTED_ROWS,
+    FindingKind.RECONCILIATION,
+    FindingKind.METRIC,
+    FindingKind.SCHEMA_CHANGED,
+)
 
 
 class Finding(models.Model):
-    """One thing that was wrong from `started_at` until `ended_at`, or still is."""
+    """One thing that was wrong from `started_at` until `ended_at`, or still is.
+
+    A finding about a job is repeated for each of its outputs. A silent producer's and an outage's
+    have neither dataset nor job, and their summary is a whole headline.
+    """
 
     kind = models.CharField(max_length=20, choices=FindingKind)
     dataset = models.ForeignKey(Asset, models.PROTECT, null=True, related_name="findings")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="findings")
-    signature = models.CharField(max_length=36, blank=True, help_text="Which check.")
+    signature = models.TextField(blank=True, help_text="Which check, measure or producer.")
     severity = models.CharField(max_length=12, choices=Health)
-    summary = models.TextField()
+    summary = models.TextField(help_text="Follows the name of its job or, without one, dataset.")
     detail = models.TextField()
+    is_learned = models.BooleanField(default=False, help_text="No person declared the rule.")
+    observed = models.FloatField(null=True, help_text="In rows, seconds or the metric's unit.")
+    expected = models.FloatField(null=True)
     run_id = models.UUIDField(null=True)
     began_at = models.DateTimeField()
     started_at = models.DateTimeField()
@@ -39,9 +67,12 @@ class Finding(models.Model):
 
     @property
     def concerns_quality(self) -> bool:
-        return self.kind == FindingKind.CHECK_FAILED or self.signature == TEST_RUN
+        return self.kind in QUALITY_KINDS or self.signature == TEST_RUN
 
     @property
     def can_be_dismissed(self) -> bool:
         """A removed job or check never recovers. Lateness is a fact, ended by a load or a rule."""
-        return self.ended_at is None and self.kind != FindingKind.LATE
+        return self.ended_at is None and self.kind in (
+            FindingKind.RUN_FAILED,
+            FindingKind.CHECK_FAILED,
+        )
