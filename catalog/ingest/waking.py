@@ -10,6 +10,8 @@ from celery import current_app
 logger = logging.getLogger(__name__)
 
 PROCESS_EVENTS = "headwater.process_events"
+# The queue for slow outside work. Its worker starts for each message, so send only what is due.
+SCANS = "scans"
 # The pause between wake-ups grows under a stream of events, so that they are applied in batches.
 SHORTEST_PAUSE_SECONDS = 0.05
 LONGEST_PAUSE_SECONDS = 1.0

@@ -180,6 +180,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="MetricSample",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("period_start", models.DateTimeField()),
+                (
+                    "value",
+                    models.FloatField(
+                        help_text="Null where undefined, as a mean of no rows is.", null=True
+                    ),
+                ),
+                ("parts", models.JSONField(default=dict, help_text="By name, a number or null.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="NamespaceAlias",
             fields=[
                 (
@@ -780,6 +799,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="metricsample",
+            name="metric",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="samples",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
             model_name="producer",
             name="last_event",
             field=models.ForeignKey(
@@ -918,6 +947,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_drop__isnull", False)),
                 fields=["name", "happened_at", "is_drop"],
                 name="access_lifecycle",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="metricsample",
+            constraint=models.UniqueConstraint(
+                models.F("metric"), models.F("period_start"), name="one_sample_an_hour"
             ),
         ),
         migrations.AddIndex(

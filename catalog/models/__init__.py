@@ -13,6 +13,7 @@ from catalog.models.lineage import Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
 from catalog.models.rules import NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
+from catalog.models.samples import MetricSample
 from catalog.models.status import Health, Pulse, Status
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Job",
     "Kind",
     "Listed",
+    "MetricSample",
     "NamespaceAlias",
     "NamingRule",
     "Origin",

@@ -11,7 +11,7 @@ def install_queue(apps: Any, schema_editor: Any) -> None:
         if cursor.fetchone()[0] is None:
             cursor.execute(get_embedded_install_sql())
         # Made here, since the processes that start together would race to make it.
-        cursor.execute("SELECT pgmq.create('celery')")
+        cursor.execute("SELECT pgmq.create('celery'), pgmq.create('scans')")
 
 
 class Migration(migrations.Migration):

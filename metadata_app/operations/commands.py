@@ -48,6 +48,7 @@ def up(demo: bool, host: str, port: int) -> None:
         while True:
             time.sleep(0.25)
             supervisor.restart_the_dead()
+            supervisor.start_scan_worker_if_wanted()
 
 
 @click.command("login-link")

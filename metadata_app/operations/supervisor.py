@@ -16,6 +16,7 @@ from datetime import UTC, datetime
 
 import click
 import httpx
+import psycopg
 
 from headwater.errors import CannotDo
 from headwater.home import SERVER_FILE, SERVER_LOCK, Home
@@ -27,12 +28,13 @@ from metadata_app.operations.processes import end_strays, spawn, stop
 CHILD_MARK = "HEADWATER_SUPERVISED_HOME"
 READY_WITHIN_SECONDS = 120
 PYTHON = (sys.executable, "-P", "-m")  # -P: a user's catalog.py must not shadow our package.
-WORKER = [
-    *("celery", "--quiet", "--app", "metadata_app.celery", "worker"),
+WORKER_OPTIONS = [
     *("--pool", "threads", "--concurrency", "4"),
     *("--without-gossip", "--without-mingle", "--without-heartbeat"),
 ]
+WORKER = ["celery", "--quiet", "--app", "metadata_app.celery", "worker", *WORKER_OPTIONS]
 BEAT = ["celery", "--quiet", "--app", "metadata_app.beat", "beat"]
+A_WAITING_SCAN = "SELECT 1 FROM pgmq.q_scans WHERE vt <= now() LIMIT 1"
 
 
 def web_command(host: str, port: int, application: str) -> list[str]:
@@ -82,6 +84,8 @@ class Supervisor:
             Part("worker", WORKER),
             Part("scheduler", BEAT),
         ]
+        self.scan_worker = Part("scan worker", ["metadata_app.operations.scan_worker"])
+        self._queue: psycopg.Connection | None = None
 
     @property
     def url(self) -> str:
@@ -117,6 +121,23 @@ class Supervisor:
                 click.echo(f"The {part.name} stopped; starting it again.", err=True)
                 part.stop()
                 part.start()
+
+    def start_scan_worker_if_wanted(self) -> None:
+        """It holds drivers and parsers in memory, so it runs only while it has work."""
+        worker = self.scan_worker
+        is_down = worker.process is None or worker.has_died()
+        if is_down and time.monotonic() - worker.started_at > 2 and self._scans_are_waiting():
+            worker.start()
+
+    def _scans_are_waiting(self) -> bool:
+        if os.environ.get("CELERY_BROKER_URL"):
+            return True
+        try:
+            if self._queue is None or self._queue.closed:
+                self._queue = database.connect(database.connection_parameters(self.home))
+            return self._queue.execute(A_WAITING_SCAN).fetchone() is not None
+        except psycopg.Error:
+            return False
 
     @contextmanager
     def _only_supervisor(self) -> Iterator[None]:
@@ -192,9 +213,10 @@ class Supervisor:
     def _stop(self) -> None:
         for each_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(each_signal, signal.SIG_IGN)
-        for part in self.parts:
+        parts = [*self.parts, self.scan_worker]
+        for part in parts:
             part.ask_to_stop()
-        for part in self.parts:
+        for part in parts:
             part.stop()
         self.cluster.stop()
 
