@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from accounts.access import allow
 from accounts.roles import ANY_ROLE, EDITORS, READERS
@@ -32,6 +32,7 @@ urlpatterns = [
     path("api/v1/datasets/<int:dataset_id>/checks", readable(assets_api.DatasetChecks.as_view())),
     path("api/v1/datasets/<int:dataset_id>/lineage", readable(DatasetLineage.as_view())),
     path("api/v1/runs/<uuid:run_id>", readable(RunDetail.as_view())),
+    path("", include("catalog.dashboards.urls")),
     path("catalog/", catalog_page, name="catalog"),
     path("datasets/<int:dataset_id>/edit/", assets.edit_dataset, name="dataset-edit"),
     path("datasets/<int:dataset_id>/release/", assets.release_dataset, name="dataset-release"),

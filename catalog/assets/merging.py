@@ -7,7 +7,7 @@ from catalog.models import Curation, SearchEntry
 
 CURATED_FIELDS = (
     *("description", "owner", "tags", "sensitivity", "columns"),
-    *("environment", "warn_after", "error_after"),
+    *("environment", "warn_after", "error_after", "is_certified"),
 )
 
 REPOINT = """
@@ -20,6 +20,9 @@ REFERENCES = (
     ("catalog_edge", "upstream_id"),
     ("catalog_edge", "downstream_id"),
     ("catalog_registration", "dataset_id"),
+    ("catalog_metric", "dataset_id"),
+    ("catalog_correction", "upstream_id"),
+    ("catalog_correction", "downstream_id"),
     ("catalog_asset", "merged_into_id"),
 )
 

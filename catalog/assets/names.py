@@ -5,8 +5,8 @@ from difflib import get_close_matches
 import msgspec
 
 from catalog import sql
-from catalog.models import Asset, DatasetName
-from catalog.models.assets import AssetQuerySet
+from catalog.models import Asset, DatasetName, Kind
+from catalog.models.assets import CONSUMING, AssetQuerySet
 from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import PRODUCTION, Name, address_of, dataset_name, leaf_of
 
@@ -62,12 +62,14 @@ def named_exactly(datasets: AssetQuerySet, namespace: str, name: str) -> AssetQu
 
 
 def find_dataset(datasets: AssetQuerySet, reference: str, suggest: bool = True) -> Asset:
-    """By whole name or by a unique ending of one, production first."""
+    """By whole name or by a unique ending of one, production first; else by a title."""
     names = DatasetName.objects.filter(leaf=leaf_of(reference), asset__in=datasets)
     matches = [name for name in names.select_related("asset") if _ends_with(name, reference)]
+    matches = [name for name in matches if name.asset.kind == Kind.DATASET] or matches
     matches = [name for name in matches if name.asset.environment == PRODUCTION] or matches
     matches = [name for name in matches if name.name == reference] or matches
     assets = {name.asset_id: name.asset for name in matches}
+    assets = assets or _titled(datasets, reference)
     if len(assets) == 1:
         return next(iter(assets.values()))
     if assets:
@@ -80,10 +82,20 @@ def find_dataset(datasets: AssetQuerySet, reference: str, suggest: bool = True) 
     raise NoSuchDataset(f"No dataset is named '{reference}'.{suggestion}")
 
 
+def _titled(datasets: AssetQuerySet, reference: str) -> dict[int, Asset]:
+    found = [
+        asset
+        for asset in datasets.filter(kind__in=CONSUMING, leaf=leaf_of(reference))
+        if reference.casefold() in (asset.name.casefold(), asset.address.casefold())
+    ]
+    found = [asset for asset in found if not asset.is_removed] or found
+    return {a.id: a for a in [asset for asset in found if asset.name == reference] or found}
+
+
 def reference_to(dataset: Asset) -> str:
     """Words by which `find_dataset` finds just this one: its name, if no other has it."""
     namesakes = DatasetName.objects.filter(leaf=dataset.leaf, name=dataset.name)
-    is_shared = namesakes.exclude(asset=dataset).exists()
+    is_shared = dataset.kind in CONSUMING or namesakes.exclude(asset=dataset).exists()
     return dataset.address if is_shared else dataset.name
 
 

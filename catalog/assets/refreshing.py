@@ -8,6 +8,7 @@ from typing import NamedTuple
 from catalog import sql
 from catalog.assets.names import DETAILS
 from catalog.identity.rules import Rules
+from catalog.lineage.derivations import mark_stale
 from catalog.models import Asset, Kind
 from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import EPHEMERAL, DatasetDetails, value_of
@@ -21,7 +22,12 @@ from catalog.parsing.names import (
 from catalog.search.indexing import index_assets
 from headwater.naming import NO_NAMESPACE
 
-KINDS = {"dashboard": Kind.DASHBOARD, "metric": Kind.METRIC, "model": Kind.ML_MODEL}
+KINDS = {
+    "dashboard": Kind.DASHBOARD,
+    "metric": Kind.METRIC,
+    **dict.fromkeys(("model", "ml_model"), Kind.ML_MODEL),
+    **dict.fromkeys(("api", "application", "service"), Kind.API),
+}
 
 # Each lateral reads the last entry of one index, however long the history is.
 EVIDENCE = """
@@ -66,8 +72,9 @@ STORED = """
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary, is_view,
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
         last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
+        asset.is_certified,
         curation.description, curation.owner, curation.environment, curation.tags,
-        curation.sensitivity,
+        curation.sensitivity, curation.is_certified,
         ARRAY(SELECT value ->> 'sensitivity' FROM jsonb_each(curation.columns))
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
@@ -100,6 +107,7 @@ class Written(NamedTuple):
     environment: str | None
     tags: list[str] | None
     sensitivity: str | None
+    is_certified: bool | None
     column_sensitivities: list[str | None]
 
 
@@ -123,6 +131,7 @@ class Derived(NamedTuple):
     is_removed: bool
     reported_warn_after: timedelta | None
     reported_error_after: timedelta | None
+    is_certified: bool
 
     @property
     def searchable(self) -> tuple[object, ...]:
@@ -137,7 +146,7 @@ def refresh_assets(
     for row in sql.query(EVIDENCE, assets=list(assets), names=list(names)):
         evidence[row[0]].append(Evidence(*row))
 
-    changed, to_index = [], []
+    changed, to_index, reshaped = [], [], []
     rules, split = Rules.load(), len(Derived._fields)
     for row in sql.query(STORED, ids=list(evidence)):
         stored, written = Derived(*row[:split]), Written(*row[split:])
@@ -146,7 +155,10 @@ def refresh_assets(
             changed.append(derived._asdict())
         if derived.searchable != stored.searchable or stored.id in reindex:
             to_index.append(stored.id)
+        if derived.schema_id != stored.schema_id or not stored.name or stored.id in reindex:
+            reshaped += [name.key for name in evidence[stored.id]]
     sql.upsert(Asset, changed)
+    mark_stale(reshaped)
     index_assets(to_index)
     return {name.key: asset_id for asset_id, names in evidence.items() for name in names}
 
@@ -172,12 +184,13 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
     changed_at, is_drop = max(lifecycle, default=(None, False))
     is_dropped = is_drop and changed_at and not (loaded_at and loaded_at > changed_at)
     warn_after, error_after = value_of(details.freshness) or (None, None)
+    title = value_of(details.title)
     return Derived(
         id=shown.asset_id,
         kind=KINDS.get(value_of(details.type) or "", Kind.DATASET),
         namespace=shown.namespace,
-        name=shown.name,
-        leaf=leaf_of(shown.name),
+        name=title or shown.name,
+        leaf=leaf_of(title or shown.name),
         platform=platform_of(shown.namespace),
         environment=written.environment
         or rules.environment(shown.namespace, shown.name)
@@ -193,9 +206,13 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         schema_id=max(schemas)[2] if schemas else None,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,
-        is_removed={name.is_removed for name in evidence} - {None} == {True},
+        is_removed={name.is_removed for name in evidence} - {None} == {True}
+        or bool(value_of(details.is_retired)),
         reported_warn_after=warn_after,
         reported_error_after=error_after,
+        is_certified=bool(value_of(details.is_certified))
+        if written.is_certified is None
+        else written.is_certified,
     )
 
 

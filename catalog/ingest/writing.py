@@ -10,6 +10,7 @@ from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
 from catalog.checks.writing import write_checks
 from catalog.identity.rules import Rules
+from catalog.lineage.derivations import write_queries
 from catalog.lineage.writing import mark_current_edges, write_edges
 from catalog.models import Change, Content
 from catalog.parsing.facts import Facts
@@ -29,6 +30,7 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
     updates = write_runs(facts)
     write_checks(updates)
     rewired = write_edges(updates)
+    write_queries(facts)
 
     # What must be judged again, and from when.
     names_since: dict[str, datetime] = {}
@@ -47,7 +49,7 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
     same = facts.same_datasets | facts.confirmed_same
     survivors = merge_datasets([(asset_ids[a], asset_ids[b]) for a, b in same])
     merged = {*survivors, *survivors.values()}
-    mark_current_edges(rewired, merged_assets=list(merged))
+    mark_current_edges(rewired, list(merged))
     touched = {key for update in updates for key in update.names()} | facts.datasets.keys()
     asset_ids = refresh_assets(names=touched | names_since.keys(), reindex=merged)
 

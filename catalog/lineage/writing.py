@@ -1,11 +1,13 @@
 """Stores edges, and works out which of them hold now."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from accounts.actors import Actor
 from catalog import sql
+from catalog.lineage.derivations import store_content
 from catalog.models import Asset, Edge, Origin
-from catalog.parsing.facts import value_of
+from catalog.parsing.facts import ColumnLink, value_of
 from catalog.runs.meaning import Meaning
 from catalog.runs.writing import Update
 
@@ -16,15 +18,17 @@ SIGHTING = (
     *("job_id", "downstream_key", "upstream_key"),
     *("first_seen_at", "last_seen_at", "origin", "reporter"),
 )
+# A new edge is not current until MARK_CURRENT says so.
 SEE_EDGES = """
     INSERT INTO catalog_edge AS edge (
         job_id, downstream_key, upstream_key, first_seen_at, last_seen_at, origin, reporter,
-        downstream_id, upstream_id
+        downstream_id, upstream_id, is_current
     )
     SELECT
         job_id, downstream_key, upstream_key, first_seen_at, last_seen_at, origin, reporter,
         (SELECT asset_id FROM catalog_datasetname WHERE key = downstream_key),
-        (SELECT asset_id FROM catalog_datasetname WHERE key = upstream_key)
+        (SELECT asset_id FROM catalog_datasetname WHERE key = upstream_key),
+        false
     FROM json_populate_recordset(NULL::catalog_edge, %(rows)s::json)
     ON CONFLICT (job_id, downstream_key, upstream_key) DO UPDATE SET
         first_seen_at = least(edge.first_seen_at, excluded.first_seen_at),
@@ -59,24 +63,30 @@ TAKE_BACK = """
     WHEN MATCHED THEN
         UPDATE SET first_seen_at = remaining.first_at, last_seen_at = remaining.last_at
 """
+IS_REJECTED = """EXISTS (
+    SELECT FROM catalog_correction
+    WHERE (downstream_id, upstream_id) = (edge.downstream_id, edge.upstream_id)
+        AND is_wrong AND source_column = '' AND withdrawn_at IS NULL
+    OFFSET 0
+)"""
 # For each job and output, the inputs of the latest succeeded run that named any hold now;
-# until there is one, those of the latest run or job event.
-MARK_CURRENT = """
+# until there is one, those of the latest run or job event. Its SQL is what will be parsed.
+MARK_CURRENT = f"""
     WITH written AS (
         SELECT job_id, (SELECT asset_id FROM catalog_datasetname WHERE key = name_id) AS asset_id
         FROM unnest(%(jobs)s::uuid[], %(outputs)s::uuid[]) AS output (job_id, name_id)
         UNION
         SELECT job_id, downstream_id
         FROM catalog_edge
-        WHERE downstream_id = ANY(%(merged)s::bigint[]) AND job_id IS NOT NULL
-    ), judged AS MATERIALIZED (
-        SELECT edge.*
+        WHERE downstream_id = ANY(%(assets)s::bigint[]) AND job_id IS NOT NULL
+    ), winners AS MATERIALIZED (
+        SELECT written.*, winner.*
         FROM written
         LEFT JOIN LATERAL (
             SELECT latest.*
             FROM catalog_datasetname AS name,
             LATERAL (
-                SELECT sources_are_firm, happened_at, activity_id, name_id, sources
+                SELECT sources_are_firm, happened_at, activity_id, name_id, sources, queries_id
                 FROM catalog_access
                 WHERE job_id = written.job_id AND name_id = name.key AND sources IS NOT NULL
                 ORDER BY sources_are_firm DESC, happened_at DESC, activity_id DESC
@@ -85,25 +95,66 @@ MARK_CURRENT = """
             WHERE name.asset_id = written.asset_id
             ORDER BY sources_are_firm DESC, happened_at DESC, activity_id DESC, name_id
             LIMIT 1
-        ) AS winner ON true,
+        ) AS winner ON true
+    ), judged AS MATERIALIZED (
+        SELECT edge.*
+        FROM winners AS winner,
         LATERAL (
             SELECT id, holds, links
-            FROM catalog_edge,
+            FROM catalog_edge AS edge,
             LATERAL (
                 SELECT CASE downstream_key
                     WHEN winner.name_id THEN winner.sources -> upstream_key::text
                 END AS entry
             ) AS found,
-            LATERAL (SELECT entry IS NOT NULL AS holds, (entry #>> '{}')::uuid AS links) AS wanted
-            WHERE downstream_id = written.asset_id AND job_id = written.job_id
+            LATERAL (
+                SELECT entry IS NOT NULL AND NOT {IS_REJECTED} AS holds,
+                    (entry #>> '{{}}')::uuid AS links
+            ) AS wanted
+            WHERE downstream_id = winner.asset_id AND job_id = winner.job_id
+                AND upstream_key IS NOT NULL
                 AND (is_current, column_links_id) IS DISTINCT FROM (holds, links)
             OFFSET 0
         ) AS edge
+    ), marked AS (
+        UPDATE catalog_edge AS edge
+        SET is_current = judged.holds, column_links_id = judged.links
+        FROM judged
+        WHERE edge.id = judged.id AND edge.id = ANY(ARRAY(SELECT id FROM judged))
+        RETURNING edge.downstream_id
+    ), derived AS (
+        SELECT asset_id, job_id, happened_at, coalesce(
+            (SELECT queries_id FROM catalog_compiledsql WHERE key = winner.queries_id), queries_id
+        ) AS queries_id
+        FROM winners AS winner
+        WHERE queries_id IS NOT NULL OR EXISTS (
+            SELECT FROM catalog_derivation
+            WHERE asset_id = winner.asset_id AND job_id = winner.job_id
+            OFFSET 0
+        )
     )
+    INSERT INTO catalog_derivation AS derivation (asset_id, job_id, stated_at, queries_id)
+    SELECT asset_id, job_id, coalesce(happened_at, now()), queries_id FROM derived
+    ON CONFLICT (asset_id, job_id) DO UPDATE SET
+        stated_at = excluded.stated_at,
+        queries_id = excluded.queries_id,
+        staleness = derivation.staleness + (
+            derivation.queries_id IS DISTINCT FROM excluded.queries_id
+            OR derivation.asset_id = ANY(%(assets)s::bigint[])
+            OR derivation.asset_id IN (SELECT downstream_id FROM marked)
+        )::int
+"""
+MARK_UNNAMED = f"""
     UPDATE catalog_edge AS edge
-    SET is_current = judged.holds, column_links_id = judged.links
-    FROM judged
-    WHERE edge.id = judged.id AND edge.id = ANY(ARRAY(SELECT id FROM judged))
+    SET is_current = closed_at IS NULL AND NOT {IS_REJECTED}
+    WHERE downstream_id = ANY(%(assets)s::bigint[]) AND upstream_key IS NULL
+"""
+FORGET_MERGED = """
+    DELETE FROM catalog_derivation
+    WHERE asset_id = ANY(ARRAY(
+        SELECT id FROM catalog_asset
+        WHERE id = ANY(%(assets)s::bigint[]) AND merged_into_id IS NOT NULL
+    ))
 """
 
 
@@ -137,28 +188,46 @@ def write_edges(updates: list[Update]) -> set[tuple[str, str]]:
     return written
 
 
-def mark_current_edges(written: set[tuple[str, str]], merged_assets: list[int]) -> None:
-    if written or merged_assets:
+def mark_current_edges(written: set[tuple[str, str]], asset_ids: list[int]) -> None:
+    """For these jobs' outputs, and for every edge into these merged or corrected assets."""
+    if written or asset_ids:
         jobs, outputs = [job for job, _ in written], [output for _, output in written]
-        sql.execute(MARK_CURRENT, jobs=jobs, outputs=outputs, merged=merged_assets)
+        sql.execute(MARK_CURRENT, jobs=jobs, outputs=outputs, assets=asset_ids)
+    if asset_ids:
+        sql.execute(MARK_UNNAMED, assets=asset_ids)
+        sql.execute(FORGET_MERGED, assets=asset_ids)
 
 
-def define_sources(reader: Asset, dataset_ids: set[int], actor: Actor, now: datetime) -> bool:
-    """Set the datasets that a report or a consumer reads. Returns whether that is a change."""
-    edges = Edge.objects.filter(downstream=reader, is_current=True)
-    closed = edges.exclude(upstream_id__in=dataset_ids).update(is_current=False, last_seen_at=now)
+def define_sources(
+    reader: Asset,
+    dataset_ids: set[int],
+    actor: Actor,
+    now: datetime,
+    links: Mapping[int, list[ColumnLink] | None] | None = None,
+    origin: Origin = Origin.DEFINED,
+) -> bool:
+    """Set the datasets that a person says an asset reads. Returns whether that is a change."""
+    edges = Edge.objects.filter(downstream=reader, origin=origin, closed_at=None)
+    closed = edges.exclude(upstream_id__in=dataset_ids).update(closed_at=now, last_seen_at=now)
     opened = Edge.objects.bulk_create(
         Edge(
             upstream_id=dataset_id,
             downstream=reader,
-            origin=Origin.DEFINED,
+            origin=origin,
             reporter=actor.name,
             first_seen_at=now,
             last_seen_at=now,
         )
         for dataset_id in dataset_ids - set(edges.values_list("upstream_id", flat=True))
     )
-    return bool(closed or opened)
+    relinked = 0
+    for dataset_id, found in (links or {}).items():
+        content = store_content(found) if found else None
+        edge = edges.filter(upstream_id=dataset_id).exclude(column_links_id=content)
+        relinked += edge.update(column_links_id=content, last_seen_at=now)
+    if closed or opened:
+        sql.execute(MARK_UNNAMED, assets=[reader.id])
+    return bool(closed or opened or relinked)
 
 
 def _flows(meaning: Meaning) -> set[Flow]:

@@ -5,6 +5,8 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import catalog.models.dashboards
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -36,6 +38,7 @@ class Migration(migrations.Migration):
                             ("metric", "Metric"),
                             ("dashboard", "Dashboard"),
                             ("ml_model", "ML model"),
+                            ("api", "API"),
                             ("report", "Report"),
                             ("consumer", "Consumer"),
                         ],
@@ -50,6 +53,7 @@ class Migration(migrations.Migration):
                 ("environment", models.CharField(db_default="production", max_length=50)),
                 ("is_temporary", models.BooleanField(db_default=False)),
                 ("is_view", models.BooleanField(db_default=False)),
+                ("is_certified", models.BooleanField(db_default=False)),
                 ("tier", models.SmallIntegerField(null=True)),
                 (
                     "sensitivity",
@@ -76,7 +80,9 @@ class Migration(migrations.Migration):
                 ("dropped_at", models.DateTimeField(null=True)),
                 (
                     "is_removed",
-                    models.BooleanField(db_default=False, help_text="From its dbt project."),
+                    models.BooleanField(
+                        db_default=False, help_text="From its project or its tool."
+                    ),
                 ),
                 ("reported_warn_after", models.DurationField(null=True)),
                 ("reported_error_after", models.DurationField(null=True)),
@@ -108,10 +114,65 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="CompiledSql",
+            fields=[
+                (
+                    "key",
+                    models.UUIDField(
+                        help_text="The digest of the uncompiled queries.",
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("queries_id", models.UUIDField()),
+                ("compiled_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Content",
             fields=[
                 ("digest", models.UUIDField(primary_key=True, serialize=False)),
                 ("body", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DashboardTool",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                (
+                    "product",
+                    models.CharField(
+                        choices=[("metabase", "Metabase"), ("superset", "Superset")], max_length=10
+                    ),
+                ),
+                ("url", models.CharField(max_length=500)),
+                ("username", models.CharField(blank=True, max_length=200)),
+                ("sealed_secret", models.TextField()),
+                (
+                    "databases",
+                    catalog.models.dashboards.OrderedMappingField(
+                        default=dict, help_text="Each one's place, by its name there."
+                    ),
+                ),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                ("due_at", models.DateTimeField()),
+                ("synced_at", models.DateTimeField(null=True)),
+                ("dashboard_count", models.IntegerField(default=0)),
+                ("error", models.TextField(default="")),
+                (
+                    "notes",
+                    models.JSONField(default=list, help_text="What the last sync could not read."),
+                ),
+                (
+                    "logged",
+                    models.TextField(default="", help_text="The day and digest of its last event."),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -289,6 +350,17 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="QueryVersion",
+            fields=[
+                ("key", models.UUIDField(primary_key=True, serialize=False)),
+                ("query_key", models.TextField(help_text="The same through edits and renames.")),
+                ("title", models.TextField()),
+                ("text", models.TextField()),
+                ("edited_at", models.DateTimeField()),
+                ("edited_by", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Registration",
             fields=[
                 (
@@ -432,6 +504,7 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
+                ("is_certified", models.BooleanField(blank=True, null=True)),
                 (
                     "columns",
                     models.JSONField(
@@ -446,6 +519,59 @@ class Migration(migrations.Migration):
                         base_field=models.TextField(), default=list, size=None
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Metric",
+            fields=[
+                (
+                    "asset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="catalog.asset",
+                    ),
+                ),
+                ("expression", models.TextField()),
+                ("time_column", models.TextField(blank=True)),
+                ("filter", models.TextField(blank=True)),
+                (
+                    "parts",
+                    catalog.models.dashboards.OrderedMappingField(
+                        default=dict, help_text="The expression of each part, by name."
+                    ),
+                ),
+                (
+                    "is_approved",
+                    models.BooleanField(default=False, help_text="An admin saved this SQL."),
+                ),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reader",
+            fields=[
+                (
+                    "asset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "written",
+                    catalog.models.dashboards.OrderedMappingField(
+                        default=dict, help_text="What it reads, as its form took it."
+                    ),
+                ),
+                (
+                    "versions",
+                    models.JSONField(default=dict, help_text="By the key of a dataset's name."),
+                ),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -577,6 +703,40 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Correction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source_column", models.TextField(blank=True)),
+                ("target_column", models.TextField(blank=True)),
+                ("is_wrong", models.BooleanField()),
+                ("note", models.TextField(blank=True)),
+                ("made_by", models.TextField()),
+                ("made_at", models.DateTimeField()),
+                ("withdrawn_at", models.DateTimeField(null=True)),
+                (
+                    "downstream",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="corrections",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "upstream",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="DatasetName",
             fields=[
                 ("key", models.UUIDField(primary_key=True, serialize=False)),
@@ -655,6 +815,11 @@ class Migration(migrations.Migration):
                     "sources_are_firm",
                     models.BooleanField(help_text="From a succeeded or streaming run."),
                 ),
+                (
+                    "queries_id",
+                    models.UUIDField(help_text="The content of the SQL that wrote it.", null=True),
+                ),
+                ("partition", models.TextField(null=True)),
                 ("loaded_at", models.DateTimeField(null=True)),
                 ("is_stream", models.BooleanField()),
                 ("interval_start", models.DateTimeField(null=True)),
@@ -695,6 +860,74 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Derivation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("stated_at", models.DateTimeField()),
+                (
+                    "staleness",
+                    models.IntegerField(db_default=1, help_text="Changes since it was last read."),
+                ),
+                (
+                    "fingerprint",
+                    models.UUIDField(help_text="Of the SQL and its inputs' columns.", null=True),
+                ),
+                ("parsed_at", models.DateTimeField(null=True)),
+                (
+                    "reads",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(),
+                        db_default=[],
+                        help_text="Names, known yet or not.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "columns",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        help_text="Null unless it gives them all.",
+                        null=True,
+                        size=None,
+                    ),
+                ),
+                ("column_count", models.IntegerField(db_default=0)),
+                (
+                    "unresolved",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), db_default=[], size=None
+                    ),
+                ),
+                ("problem", models.TextField(db_default="")),
+                (
+                    "asset",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="derivations",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "queries",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="catalog.content",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Edge",
             fields=[
                 (
@@ -707,13 +940,26 @@ class Migration(migrations.Migration):
                 ("downstream_key", models.UUIDField(null=True)),
                 ("is_current", models.BooleanField(db_default=True)),
                 (
+                    "inferred_history",
+                    models.JSONField(help_text="[Since when, inferred links], each.", null=True),
+                ),
+                (
+                    "is_whole",
+                    models.BooleanField(
+                        db_default=False,
+                        help_text="Its SQL defines the whole dataset, whoever else reports it.",
+                    ),
+                ),
+                (
                     "origin",
                     models.CharField(
                         choices=[
-                            ("observed", "seen in a run"),
+                            ("observed", "observed in a run"),
                             ("declared", "declared by a tool"),
                             ("renamed", "a rename"),
-                            ("defined", "defined by a person"),
+                            ("inferred", "inferred from SQL"),
+                            ("defined", "declared in a definition"),
+                            ("added", "added by a person"),
                         ],
                         max_length=10,
                     ),
@@ -721,6 +967,10 @@ class Migration(migrations.Migration):
                 ("reporter", models.TextField()),
                 ("first_seen_at", models.DateTimeField()),
                 ("last_seen_at", models.DateTimeField()),
+                (
+                    "closed_at",
+                    models.DateTimeField(help_text="Only for an edge without names.", null=True),
+                ),
                 (
                     "column_links",
                     models.ForeignKey(
@@ -739,6 +989,17 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="into",
                         to="catalog.asset",
+                    ),
+                ),
+                (
+                    "inferred_links",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="catalog.content",
                     ),
                 ),
                 (
@@ -787,6 +1048,18 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="derivation",
+            name="job",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.job",
+            ),
+        ),
+        migrations.AddField(
             model_name="access",
             name="job",
             field=models.ForeignKey(
@@ -820,6 +1093,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="queryversion",
+            name="name",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.datasetname",
+            ),
+        ),
+        migrations.AddField(
             model_name="registration",
             name="consumer",
             field=models.ForeignKey(
@@ -846,6 +1129,15 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.DO_NOTHING,
                 related_name="runs",
                 to="catalog.job",
+            ),
+        ),
+        migrations.AddField(
+            model_name="metric",
+            name="dataset",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="metrics",
+                to="catalog.asset",
             ),
         ),
         migrations.AddIndex(
@@ -878,6 +1170,14 @@ class Migration(migrations.Migration):
                 name="asset_audiences",
             ),
         ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
+                condition=models.Q(("kind__in", ("metric", "dashboard", "ml_model", "api"))),
+                fields=["kind", "leaf"],
+                name="asset_consuming",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="asset",
             constraint=models.UniqueConstraint(
@@ -903,6 +1203,32 @@ class Migration(migrations.Migration):
             model_name="edge",
             constraint=models.UniqueConstraint(
                 fields=("job", "downstream_key", "upstream_key"), name="one_edge_a_job"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="derivation",
+            index=models.Index(
+                condition=models.Q(("staleness__gt", 0)), fields=["id"], name="derivation_stale"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="derivation",
+            index=models.Index(
+                condition=models.Q(("problem", ""), _negated=True),
+                fields=["id"],
+                name="derivation_problems",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="derivation",
+            index=django.contrib.postgres.indexes.GinIndex(
+                fields=["reads"], name="derivation_reads"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="derivation",
+            constraint=models.UniqueConstraint(
+                fields=("asset", "job"), name="one_derivation_a_job", nulls_distinct=False
             ),
         ),
         migrations.AddIndex(

@@ -8,8 +8,9 @@ from catalog.models.assets import (
     SearchEntry,
 )
 from catalog.models.checks import Check, CheckResult, Result
+from catalog.models.dashboards import DashboardTool, Metric, QueryVersion, Reader
 from catalog.models.events import Change, Event, Producer, QueuedEvent
-from catalog.models.lineage import Edge, Origin
+from catalog.models.lineage import CompiledSql, Correction, Derivation, Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
 from catalog.models.rules import NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
@@ -23,9 +24,13 @@ __all__ = [
     "Change",
     "Check",
     "CheckResult",
+    "CompiledSql",
     "Content",
+    "Correction",
     "Curation",
+    "DashboardTool",
     "DatasetName",
+    "Derivation",
     "Edge",
     "Event",
     "Health",
@@ -33,13 +38,16 @@ __all__ = [
     "Job",
     "Kind",
     "Listed",
+    "Metric",
     "MetricSample",
     "NamespaceAlias",
     "NamingRule",
     "Origin",
     "Producer",
     "Pulse",
+    "QueryVersion",
     "QueuedEvent",
+    "Reader",
     "Registration",
     "Release",
     "Result",

@@ -21,12 +21,15 @@ class Kind(models.TextChoices):
     METRIC = "metric"
     DASHBOARD = "dashboard"
     ML_MODEL = "ml_model", "ML model"
+    API = "api", "API"
     REPORT = "report"
     CONSUMER = "consumer"
 
 
 # People define these two; every other kind has a namespace and is reported by a tool.
 AUDIENCES = (Kind.REPORT, Kind.CONSUMER)
+# These read data and store none.
+CONSUMING = (Kind.METRIC, Kind.DASHBOARD, Kind.ML_MODEL, Kind.API)
 
 
 class Sensitivity(models.TextChoices):
@@ -66,6 +69,7 @@ class Asset(models.Model):
     environment = models.CharField(max_length=50, db_default=PRODUCTION)
     is_temporary = models.BooleanField(db_default=False)
     is_view = models.BooleanField(db_default=False)
+    is_certified = models.BooleanField(db_default=False)
     tier = models.SmallIntegerField(null=True)
     sensitivity = models.CharField(max_length=12, choices=Sensitivity, db_default="")
     description = models.TextField(db_default="")
@@ -74,7 +78,7 @@ class Asset(models.Model):
     schema = models.ForeignKey(Content, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
     last_loaded_at = models.DateTimeField(null=True)
     dropped_at = models.DateTimeField(null=True)
-    is_removed = models.BooleanField(db_default=False, help_text="From its dbt project.")
+    is_removed = models.BooleanField(db_default=False, help_text="From its project or its tool.")
     reported_warn_after = models.DurationField(null=True)
     reported_error_after = models.DurationField(null=True)
 
@@ -89,6 +93,9 @@ class Asset(models.Model):
         indexes = [
             models.Index(fields=["leaf", "id"], name="asset_by_leaf"),
             models.Index(fields=["kind"], condition=Q(kind__in=AUDIENCES), name="asset_audiences"),
+            models.Index(
+                fields=["kind", "leaf"], condition=Q(kind__in=CONSUMING), name="asset_consuming"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -136,6 +143,7 @@ class Curation(models.Model):
     environment = models.CharField(blank=True, max_length=50)
     tags = ArrayField(models.TextField(), default=list, blank=True)
     sensitivity = models.CharField(blank=True, max_length=12, choices=Sensitivity)
+    is_certified = models.BooleanField(null=True, blank=True)
     columns = models.JSONField(default=dict, help_text="By column name, any of those four fields.")
     warn_after = models.DurationField(null=True, blank=True)
     error_after = models.DurationField(null=True, blank=True)

@@ -139,6 +139,8 @@ class Access(models.Model):
 
     sources = models.JSONField(null=True, help_text="The inputs that feed this output.")
     sources_are_firm = models.BooleanField(help_text="From a succeeded or streaming run.")
+    queries_id = models.UUIDField(null=True, help_text="The content of the SQL that wrote it.")
+    partition = models.TextField(null=True)  # noqa: DJ001
 
     loaded_at = models.DateTimeField(null=True)
     is_stream = models.BooleanField()

@@ -18,6 +18,7 @@ from catalog.parsing.names import Name
 
 T = TypeVar("T")
 
+ANY_COLUMN = "*"
 EPHEMERAL = "ephemeral"  # The type of a dataset that is only a part of other datasets' SQL.
 
 
@@ -58,10 +59,15 @@ class Column(Record):
     depth: int = 0
 
 
-class ColumnLink(Struct, array_like=True, frozen=True, order=True):
-    source: str
+class ColumnLink(Struct, array_like=True, frozen=True, order=True, omit_defaults=True):
+    source: str  # ANY_COLUMN where it cannot be told; at both ends, each to its namesake.
     target: str  # Empty when the source shapes the whole dataset, as a filter does.
     is_direct: bool
+    is_certain: bool = True  # If not, it only widens an impact, and is never shown as lineage.
+
+    @classmethod
+    def unknown(cls) -> Self:
+        return cls(ANY_COLUMN, "", False, False)
 
 
 class CheckOutcome(Record):
@@ -116,6 +122,11 @@ class DatasetDetails(Claims):
     freshness: Claim[tuple[timedelta | None, timedelta | None]] | None = None  # Warn, error.
     declared_checks: Claim[list[CheckOutcome]] | None = None  # Without results.
     is_nickname: Claim[bool] | None = None  # The warehouse does not know it by this name.
+    title: Claim[str] | None = None  # Shown in place of a name that is only an id.
+    url: Claim[str] | None = None
+    definition: Claim[str] | None = None  # How a metric is worked out.
+    is_certified: Claim[bool] | None = None
+    is_retired: Claim[bool] | None = None
 
 
 class JobDetails(Claims):
@@ -136,6 +147,7 @@ class Usage(Claims):
     schema: Claim[str] | None = None  # The digest of its Columns.
     column_sources: Claim[Sources] | None = None
     stated_sources: Claim[Sources | None] | None = None
+    queries: Claim[str] | None = None  # The digest of its Queries, if not its activity's.
     statistics: Claim[Statistics] | None = None
     version: Claim[str] | None = None
     partition: Claim[str] | None = None
@@ -153,6 +165,7 @@ class ActivityDetails(Claims):
     interval: Claim[tuple[datetime | None, datetime | None]] | None = None
     failure: Claim[Failure | None] | None = None
     sql: Claim[str | None] | None = None  # The digest of the text.
+    queries: Claim[str | None] | None = None  # The digest of that text as Queries.
     code: Claim[Code] | None = None
     attempt: Claim[Attempt] | None = None
     tags: Claim[list[str]] | None = None
@@ -214,6 +227,8 @@ class Facts(Struct):
     confirmed_same: set[tuple[str, str]] = field(default_factory=set)  # By a person.
     heartbeats: set[tuple[str, datetime]] = field(default_factory=set)
     listings: set[Listing] = field(default_factory=set)
+    # The digests of a dbt model's Queries, uncompiled and compiled, and when it was compiled.
+    compilations: set[tuple[str, str, datetime]] = field(default_factory=set)
     contents: dict[str, bytes] = field(default_factory=dict)
 
     def add_dataset(self, name: Name) -> DatasetDetails:
@@ -240,6 +255,7 @@ class Facts(Struct):
         self.same_datasets |= other.same_datasets
         self.heartbeats |= other.heartbeats
         self.listings |= other.listings
+        self.compilations |= other.compilations
         self.contents |= other.contents
 
 

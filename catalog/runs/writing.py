@@ -186,6 +186,10 @@ def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sq
         "schema_at": usage.schema.at if usage.schema else None,
         "schema_is_firm": is_output and meaning.state in (SUCCEEDED, RUNNING, None),
         "sources": meaning.sources.get(key) if is_output else None,
+        "queries_id": value_of(usage.queries or meaning.activity.details.queries)
+        if is_output
+        else None,
+        "partition": value_of(usage.partition),
         "sources_are_firm": meaning.state == SUCCEEDED
         or meaning.is_stream
         or meaning.activity.is_definition,

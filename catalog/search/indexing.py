@@ -12,7 +12,8 @@ COLUMNS = msgspec.json.Decoder(list[Column])
 TEXTS = """
     SELECT
         id,
-        ARRAY(SELECT name FROM catalog_datasetname WHERE asset_id = asset.id),
+        ARRAY(SELECT name FROM catalog_datasetname WHERE asset_id = asset.id
+            UNION SELECT asset.name),
         concat_ws(' ', owner, array_to_string(tags, ' '), description, (
             SELECT jsonb_path_query_array(columns, '$.*.description')
             FROM catalog_curation WHERE asset_id = asset.id

@@ -12,11 +12,12 @@ from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
 from catalog.checks.results import latest_results
 from catalog.lineage.impact import reach
-from catalog.models import Access, DatasetName, Edge, Run
+from catalog.models import Access, DatasetName, Edge, Kind, Run
 from catalog.paging import paginate
 from catalog.parsing.facts import value_of
 from incidents.models import Incident, IncidentState
 from incidents.monitors.freshness import rules_of
+from metadata_app.console.metric import metric_page
 
 TABS = ("columns", "lineage", "checks", "runs", "consumers")
 ROWS_SHOWN = 50
@@ -29,6 +30,8 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     dataset = get_dataset(actor, dataset_id)
     if dataset.id != dataset_id:
         return redirect(dataset)
+    if dataset.kind == Kind.METRIC:
+        return metric_page(request, dataset)
     tab = asked if (asked := request.GET.get("tab")) in TABS else TABS[0]
     names = list(dataset.names.order_by("namespace", "name"))
     details = details_of([name.details for name in names])

@@ -62,6 +62,18 @@ class Value:
                 entries[key] = value
         return entries | {key: value for key, value in inherited.items() if key not in entries}
 
+    def named_texts(self) -> dict[str, str]:
+        """A mapping whose keys are people's own words, kept as they are written."""
+        if not isinstance(self.node, yaml.MappingNode):
+            raise self.problem("Expected lines of `name: value`, with a space after each colon.")
+        texts = {
+            self._child(self.key, key, key).text(): self._child(self.key, key, node).text()
+            for key, node in self.node.value
+        }
+        if len(texts) < len(self.node.value):
+            raise self.problem("A name is given twice.")
+        return texts
+
     def only(self, *known: str) -> dict[str, "Value"]:
         entries = self.entries()
         for key, value in entries.items():

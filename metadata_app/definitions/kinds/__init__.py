@@ -1,11 +1,13 @@
 """Applies each kind of document, through the form that the browser uses for the same thing."""
 
 from collections.abc import Callable
+from functools import partial
 
 from metadata_app.definitions.documents import Value
 from metadata_app.definitions.kinds.alerts import apply_channel
 from metadata_app.definitions.kinds.consumers import apply_consumer
 from metadata_app.definitions.kinds.context import Context
+from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader
 from metadata_app.definitions.kinds.datasets import apply_dataset
 from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
 from metadata_app.definitions.kinds.reports import apply_report
@@ -15,6 +17,8 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "rule": apply_rule,
     "alias": apply_alias,
     "dataset": apply_dataset,
+    "metric": apply_metric,
+    **{kind: partial(apply_reader, kind) for kind in ("dashboard", "ml_model", "api")},
     "report": apply_report,
     "consumer": apply_consumer,
     "channel": apply_channel,
