@@ -172,6 +172,12 @@ class Migration(migrations.Migration):
                 ("ended_at", models.DateTimeField(null=True)),
                 ("dismissed_at", models.DateTimeField(null=True)),
                 (
+                    "is_pinned",
+                    models.BooleanField(
+                        default=False, help_text="A person chose its cause, or none."
+                    ),
+                ),
+                (
                     "cause",
                     models.ForeignKey(
                         null=True,
@@ -196,6 +202,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="findings",
                         to="catalog.job",
+                    ),
+                ),
+                (
+                    "stalled_source",
+                    models.ForeignKey(
+                        help_text="Upstream of this lateness, and not loading, but with no finding of its own.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="catalog.asset",
                     ),
                 ),
                 (

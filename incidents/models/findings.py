@@ -59,6 +59,14 @@ class Finding(models.Model):
     dismissed_at = models.DateTimeField(null=True)
     incident = models.ForeignKey(Incident, models.PROTECT, null=True, related_name="findings")
     cause = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    is_pinned = models.BooleanField(default=False, help_text="A person chose its cause, or none.")
+    stalled_source = models.ForeignKey(
+        Asset,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="Upstream of this lateness, and not loading, but with no finding of its own.",
+    )
 
     objects = VisibleQuerySet["Finding"].as_manager()
 
