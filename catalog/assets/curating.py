@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.core.validators import URLValidator
 from django.db import transaction
 from django.utils import timezone
 
@@ -31,6 +32,14 @@ class DurationField(forms.CharField):
         return duration_in_words(value, units=4) if value and not isinstance(value, str) else value
 
 
+class RunbookField(forms.URLField):
+    def __init__(self, **options: Any) -> None:
+        web_only = [URLValidator(["http", "https"])]
+        super().__init__(
+            required=False, max_length=1_000, assume_scheme="https", validators=web_only, **options
+        )
+
+
 def environment_from(text: str) -> str:
     if text and text.lower() not in ENVIRONMENTS:
         # A misspelt "production" would silence the dataset's incidents.
@@ -43,6 +52,7 @@ class CurationForm(forms.ModelForm[Curation]):
         required=False, help_text="Yellow after this long without a load, such as 2h or 1d."
     )
     error_after = DurationField(required=False, help_text="Red after this long without a load.")
+    runbook = RunbookField(help_text="Linked from its incidents and their alerts.")
 
     class Meta:
         model = Curation
@@ -51,6 +61,8 @@ class CurationForm(forms.ModelForm[Curation]):
             "owner",
             "tags",
             "sensitivity",
+            "tier",
+            "runbook",
             "warn_after",
             "error_after",
             "environment",
@@ -59,6 +71,7 @@ class CurationForm(forms.ModelForm[Curation]):
         help_texts = {
             "description": "What one row is. Left empty, what tools report is shown.",
             "owner": "A team or a person.",
+            "tier": "A fault that reaches a critical dataset pages its owner.",
             "tags": "Separated by commas. They replace the reported ones.",
             "environment": "Only if its host misleads. Incidents open for production alone.",
         }

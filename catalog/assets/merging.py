@@ -7,7 +7,7 @@ from catalog.models import Curation, SearchEntry
 
 CURATED_FIELDS = (
     *("description", "owner", "tags", "sensitivity", "columns"),
-    *("environment", "warn_after", "error_after", "is_certified"),
+    *("environment", "warn_after", "error_after", "is_certified", "tier", "runbook"),
 )
 
 REPOINT = """

@@ -72,9 +72,9 @@ STORED = """
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary, is_view,
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
         last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
-        asset.is_certified,
+        asset.is_certified, asset.tier,
         curation.description, curation.owner, curation.environment, curation.tags,
-        curation.sensitivity, curation.is_certified,
+        curation.sensitivity, curation.is_certified, curation.tier,
         ARRAY(SELECT value ->> 'sensitivity' FROM jsonb_each(curation.columns))
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
@@ -108,6 +108,7 @@ class Written(NamedTuple):
     tags: list[str] | None
     sensitivity: str | None
     is_certified: bool | None
+    tier: int | None
     column_sensitivities: list[str | None]
 
 
@@ -132,6 +133,7 @@ class Derived(NamedTuple):
     reported_warn_after: timedelta | None
     reported_error_after: timedelta | None
     is_certified: bool
+    tier: int | None
 
     @property
     def searchable(self) -> tuple[object, ...]:
@@ -200,7 +202,7 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         or all(rules.is_temporary(name.namespace, name.name) for name in evidence),
         is_view=value_of(details.type) == "view",
         description=written.description or value_of(details.description) or "",
-        owner=written.owner or _owner(value_of(details.owners) or []),
+        owner=written.owner or owner_among(value_of(details.owners) or []),
         tags=tags,
         sensitivity=_most_sensitive(written),
         schema_id=max(schemas)[2] if schemas else None,
@@ -213,6 +215,7 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         is_certified=bool(value_of(details.is_certified))
         if written.is_certified is None
         else written.is_certified,
+        tier=written.tier,
     )
 
 
@@ -236,7 +239,7 @@ def _most_sensitive(written: Written) -> str:
     return max(classes, key=Sensitivity.values.index, default="")
 
 
-def _owner(owners: list[str]) -> str:
+def owner_among(owners: list[str]) -> str:
     return owners[0].removeprefix("team:").removeprefix("user:") if owners else ""
 
 

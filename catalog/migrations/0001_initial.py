@@ -54,7 +54,13 @@ class Migration(migrations.Migration):
                 ("is_temporary", models.BooleanField(db_default=False)),
                 ("is_view", models.BooleanField(db_default=False)),
                 ("is_certified", models.BooleanField(db_default=False)),
-                ("tier", models.SmallIntegerField(null=True)),
+                (
+                    "tier",
+                    models.SmallIntegerField(
+                        choices=[(1, "1, critical"), (2, "2, important"), (3, "3, minor")],
+                        null=True,
+                    ),
+                ),
                 (
                     "sensitivity",
                     models.CharField(
@@ -506,6 +512,15 @@ class Migration(migrations.Migration):
                 ),
                 ("is_certified", models.BooleanField(blank=True, null=True)),
                 (
+                    "tier",
+                    models.SmallIntegerField(
+                        blank=True,
+                        choices=[(1, "1, critical"), (2, "2, important"), (3, "3, minor")],
+                        null=True,
+                    ),
+                ),
+                ("runbook", models.URLField(blank=True, max_length=1000)),
+                (
                     "columns",
                     models.JSONField(
                         default=dict, help_text="By column name, any of those four fields."
@@ -825,6 +840,10 @@ class Migration(migrations.Migration):
                 ("interval_start", models.DateTimeField(null=True)),
                 ("interval_end", models.DateTimeField(null=True)),
                 ("row_count", models.BigIntegerField(null=True)),
+                (
+                    "offsets",
+                    models.JSONField(help_text="The first and last read, by partition.", null=True),
+                ),
                 (
                     "renews",
                     models.BooleanField(
@@ -1165,6 +1184,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="asset",
             index=models.Index(
+                condition=models.Q(("tier", 1)), fields=["id"], name="asset_critical"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
                 condition=models.Q(("kind__in", ("report", "consumer"))),
                 fields=["kind"],
                 name="asset_audiences",
@@ -1273,6 +1298,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_drop__isnull", False)),
                 fields=["name", "happened_at", "is_drop"],
                 name="access_lifecycle",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="access",
+            index=models.Index(
+                condition=models.Q(("offsets__isnull", False)),
+                fields=["job", "happened_at"],
+                name="access_offsets",
             ),
         ),
         migrations.AddConstraint(

@@ -41,6 +41,12 @@ class Sensitivity(models.TextChoices):
     RESTRICTED = "restricted"
 
 
+class Tier(models.IntegerChoices):
+    CRITICAL = 1, "1, critical"
+    IMPORTANT = 2, "2, important"
+    MINOR = 3, "3, minor"
+
+
 class Content(models.Model):
     """A large JSON value that many runs repeat (a schema, SQL, a trace), stored once."""
 
@@ -70,7 +76,7 @@ class Asset(models.Model):
     is_temporary = models.BooleanField(db_default=False)
     is_view = models.BooleanField(db_default=False)
     is_certified = models.BooleanField(db_default=False)
-    tier = models.SmallIntegerField(null=True)
+    tier = models.SmallIntegerField(null=True, choices=Tier)
     sensitivity = models.CharField(max_length=12, choices=Sensitivity, db_default="")
     description = models.TextField(db_default="")
     owner = models.TextField(db_default="")
@@ -92,6 +98,7 @@ class Asset(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["leaf", "id"], name="asset_by_leaf"),
+            models.Index(fields=["id"], condition=Q(tier=1), name="asset_critical"),
             models.Index(fields=["kind"], condition=Q(kind__in=AUDIENCES), name="asset_audiences"),
             models.Index(
                 fields=["kind", "leaf"], condition=Q(kind__in=CONSUMING), name="asset_consuming"
@@ -144,6 +151,8 @@ class Curation(models.Model):
     tags = ArrayField(models.TextField(), default=list, blank=True)
     sensitivity = models.CharField(blank=True, max_length=12, choices=Sensitivity)
     is_certified = models.BooleanField(null=True, blank=True)
+    tier = models.SmallIntegerField(null=True, blank=True, choices=Tier)
+    runbook = models.URLField(max_length=1_000, blank=True)
     columns = models.JSONField(default=dict, help_text="By column name, any of those four fields.")
     warn_after = models.DurationField(null=True, blank=True)
     error_after = models.DurationField(null=True, blank=True)

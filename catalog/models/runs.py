@@ -147,6 +147,7 @@ class Access(models.Model):
     interval_start = models.DateTimeField(null=True)
     interval_end = models.DateTimeField(null=True)
     row_count = models.BigIntegerField(null=True)
+    offsets = models.JSONField(null=True, help_text="The first and last read, by partition.")
     renews = models.BooleanField(
         db_default=True, help_text="False for a backfill, and for no rows where rows are usual."
     )
@@ -179,5 +180,10 @@ class Access(models.Model):
                 fields=["name", "happened_at", "is_drop"],
                 condition=Q(is_drop__isnull=False),
                 name="access_lifecycle",
+            ),
+            models.Index(
+                fields=["job", "happened_at"],
+                condition=Q(offsets__isnull=False),
+                name="access_offsets",
             ),
         ]

@@ -103,6 +103,7 @@ class Attempt(Record):
     execution: str
     number: int | None = None
     log_url: str = ""
+    will_be_retried: bool = False  # By its orchestrator, should it fail.
 
 
 class JobType(Record):
@@ -152,6 +153,7 @@ class Usage(Claims):
     version: Claim[str] | None = None
     partition: Claim[str] | None = None
     lifecycle: Claim[Lifecycle | None] | None = None
+    offsets: Claim[dict[str, tuple[int, int]]] | None = None  # First and last, by partition.
     seen_load: Claim[datetime] | None = None  # The time of its newest row.
     checks: Claim[list[CheckOutcome]] | None = None
 

@@ -198,6 +198,7 @@ def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sq
         "interval_start": meaning.interval_start if loaded_at else None,
         "interval_end": meaning.interval_end if loaded_at else None,
         "row_count": statistics.row_count if statistics else None,
+        "offsets": None if is_output else value_of(usage.offsets) or None,
         "renews": True,
         "is_drop": meaning.is_drop(usage) if is_output else None,
     }

@@ -76,6 +76,8 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
             _add_statistics(reading, statistics, usage)
     if version := reading.facet(sent, "version", facets.Version):
         usage.version = reading.claim(as_text(version.dataset_version))
+    if (read := reading.facet(sent, "headwater_usage", facets.HeadwaterOffsets)) and read.offsets:
+        usage.offsets = reading.claim(_numeric(read.offsets))
     if assertions := reading.facet(sent, "dataQualityAssertions", facets.Assertions):
         earlier = usage.checks.value if usage.checks else []
         usage.checks = reading.claim(earlier + check_outcomes(assertions.assertions))
@@ -86,6 +88,16 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
             reading.facts.add_dataset(previous)
         value = Lifecycle(change, previous.key if previous else "") if change else None
         usage.lifecycle = reading.claim(value)
+
+
+def _numeric(offsets: list[facets.Offsets]) -> dict[str, tuple[int, int]]:
+    """A position that is no count, such as a log sequence number, cannot show a gap."""
+    texts = ((as_text(o.partition), as_text(o.start), as_text(o.end)) for o in offsets)
+    return {
+        partition: (int(start), int(end))
+        for partition, start, end in texts
+        if all(text.isdecimal() and len(text) < 19 for text in (start, end))
+    }
 
 
 def _add_statistics(reading: Reading, sent: facets.Statistics, usage: Usage) -> None:

@@ -178,7 +178,12 @@ class AirflowTaskInstance(Struct):
     log_url: str | None = None
 
 
+class AirflowTask(Struct):
+    retries: Scalar = None
+
+
 class Airflow(Facet):
+    task: AirflowTask | None = None
     dag_run: AirflowDagRun | None = None
     task_instance: AirflowTaskInstance | None = None
 
@@ -186,6 +191,17 @@ class Airflow(Facet):
 class HeadwaterContext(Facet):
     environment: str | None = None
     retry_count: int | None = None
+    max_retries: int | None = None
+
+
+class Offsets(Shape):
+    partition: Scalar = None
+    start: Scalar = None
+    end: Scalar = None
+
+
+class HeadwaterOffsets(Facet):
+    offsets: list[Offsets] | None = None
 
 
 class HeadwaterLinks(Facet):

@@ -64,13 +64,18 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
     if airflow and airflow.dag_run and airflow.dag_run.run_id:
         task = airflow.task_instance or facets.AirflowTaskInstance()
         execution = key_of(job_key, airflow.dag_run.run_id, f"{task.map_index}")
-        details.attempt = reading.claim(Attempt(execution, task.try_number, task.log_url or ""))
+        retries = airflow.task.retries if airflow.task else None
+        has_more = isinstance(retries, int) and 0 < (task.try_number or 0) <= retries
+        attempt = Attempt(execution, task.try_number, task.log_url or "", has_more)
+        details.attempt = reading.claim(attempt)
     elif context := reading.facet(sent, "headwater_context", facets.HeadwaterContext):
         named = context.environment or PRODUCTION
         details.is_production = reading.claim(ENVIRONMENTS.get(named) == PRODUCTION)
         links = reading.facet(sent, "headwater_links", facets.HeadwaterLinks)
         log_url = (links and links.logs_url) or ""
-        details.attempt = reading.claim(Attempt("", (context.retry_count or 0) + 1, log_url))
+        number = (context.retry_count or 0) + 1
+        has_more = number <= (context.max_retries or 0)
+        details.attempt = reading.claim(Attempt("", number, log_url, has_more))
 
 
 def _time(reading: Reading, text: str | None) -> datetime | None:

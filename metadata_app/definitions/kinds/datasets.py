@@ -9,7 +9,7 @@ from metadata_app.definitions.kinds.context import Context, name_in, texts_in, v
 
 
 def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
-    described = ("description", "owner", "tags", "sensitivity", "environment")
+    described = ("description", "owner", "tags", "sensitivity", "environment", "tier", "runbook")
     given = document.only("dataset", "namespace", *described, "freshness")
     reference, note = given.pop("dataset"), ""
     if namespace := given.pop("namespace", None):
