@@ -12,10 +12,11 @@ from catalog.assets.merging import repoint
 from catalog.models import Asset, Change, Pulse, Status
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
-from incidents.models import Finding, FindingKind, StatusPeriod
-from incidents.monitors import checks, freshness, runs
+from incidents.models import Finding, FindingKind, Lesson, MonitorSettings, StatusPeriod
+from incidents.monitors import checks, datasets, jobs, producers, runs
 from incidents.monitors.findings import reconcile
-from incidents.monitors.lost import mark_lost_runs
+from incidents.monitors.lost import review_running
+from incidents.monitors.outages import notice_outages
 from incidents.monitors.stand_ins import with_views_above
 from incidents.status.datasets import write_statuses
 
@@ -55,12 +56,14 @@ def judge(now: datetime) -> Round:
     changes = sql.query(CLAIM, limit=BATCH_CHANGES)
     due = Status.objects.filter(valid_until__lte=horizon).values_list("asset_id", flat=True)
     deadlines = [(asset_id, None, horizon, False) for asset_id in due[:BATCH_CHANGES]]
+    overlong = [(None, job_id, at, False) for job_id, at in review_running(horizon).items()]
+    if (outages := notice_outages()).changed:
+        group(outages, now)
 
     # Live changes first, so that a replay of the same subject cannot silence their faults.
-    _judge([change for change in changes if not change[3]] + deadlines, horizon, tell_from=now)
+    live = [change for change in changes if not change[3]]
+    _judge(live + deadlines + overlong, horizon, tell_from=now)
     _judge([change for change in changes if change[3]], horizon, tell_from=None)
-
-    mark_lost_runs(horizon)
 
     [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
     sql.upsert(Pulse, [{"id": 1, "beat_at": now, "judged_until": judged_until}])
@@ -77,10 +80,10 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
         return
     survivors = _follow_merges({asset_id for asset_id, *_ in changes if asset_id})
     assets: dict[int, datetime] = {}
-    jobs: dict[str, datetime] = {}
+    job_ids: dict[str, datetime] = {}
     for asset_id, job_id, since, _ in sorted(changes, key=lambda change: change[2]):
         if job_id:
-            jobs.setdefault(job_id, since)
+            job_ids.setdefault(job_id, since)
         else:
             assets.setdefault(survivors.get(asset_id, asset_id), since)
 
@@ -90,20 +93,25 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
     # A failure left out of incidents is looked at again, as its dataset may be production now.
     unlisted = Finding.objects.filter(dataset__in=assets, ended_at=None, incident=None)
     for job_id in unlisted.exclude(job=None).values_list("job_id", flat=True):
-        jobs.setdefault(str(job_id), horizon)
+        job_ids.setdefault(str(job_id), horizon)
 
     # A rule judges from the load before it on, and a replay must not carry it further back.
-    lateness_since = assets if tell_from else dict.fromkeys(assets, horizon)
+    assets_since, jobs_since = (
+        since if tell_from else dict.fromkeys(since, horizon) for since in (assets, job_ids)
+    )
+    watch = datasets.Watch(horizon)
     differences = (
         released
-        + reconcile(FindingKind.RUN_FAILED, runs.monitor, jobs, horizon)
-        + reconcile(FindingKind.CHECK_FAILED, checks.monitor, assets, horizon)
-        + reconcile(FindingKind.LATE, freshness.monitor, lateness_since, horizon)
+        + reconcile([FindingKind.RUN_FAILED], runs.monitor, job_ids, horizon)
+        + reconcile(checks.KINDS, checks.monitor, assets, horizon)
+        + reconcile(datasets.KINDS, watch.monitor, assets_since, horizon)
+        + reconcile(jobs.KINDS, jobs.monitor, jobs_since, horizon)
     )
+    differences += producers.review(differences, horizon)
     group(differences, tell_from)
     findings = (*differences.changed, *differences.withdrawn)
     concerned = {finding.dataset_id for finding in findings if finding.dataset_id}
-    write_statuses(concerned | assets.keys(), horizon)
+    write_statuses(concerned | assets.keys(), watch)
 
 
 def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
@@ -119,6 +127,10 @@ def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
         )
         repoint(survivors, "incidents_finding", "dataset_id")
         repoint(survivors, "incidents_incident", "root_dataset_id")
+        for merged_id, survivor_id in survivors.items():
+            Lesson.objects.filter(dataset=merged_id).update(dataset=survivor_id)
+            if not MonitorSettings.objects.filter(dataset=survivor_id).exists():
+                MonitorSettings.objects.filter(dataset=merged_id).update(dataset=survivor_id)
         Status.objects.filter(asset__in=survivors).delete()
         StatusPeriod.objects.filter(asset__in=survivors, ended_at=None).update(
             ended_at=timezone.now()

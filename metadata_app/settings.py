@@ -26,6 +26,7 @@ ENCRYPTION_KEY = HOME.read_or_create(
     "encryption.json", lambda: {"key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()}
 )["key"]
 
+HEARTBEAT_URL = os.environ.get("HEADWATER_HEARTBEAT_URL", "").strip()
 PUBLIC_URL = os.environ.get("HEADWATER_PUBLIC_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS += os.environ.get("HEADWATER_ALLOWED_HOSTS", "").replace(",", " ").split()

@@ -13,6 +13,7 @@ from metadata_app.operations.health import healthz
 urlpatterns = [
     path("", include("catalog.urls")),
     path("", include("incidents.urls")),
+    path("", include("incidents.monitors.urls")),
     path("", include("accounts.urls")),
     path("", overview, name="console"),
     path("datasets/<int:dataset_id>/", dataset_page, name="dataset"),

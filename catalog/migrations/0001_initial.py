@@ -247,6 +247,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Measurement",
+            fields=[
+                ("key", models.UUIDField(primary_key=True, serialize=False)),
+                ("run_id", models.UUIDField()),
+                ("measured_at", models.DateTimeField()),
+                ("kind", models.CharField(max_length=20)),
+                ("label", models.TextField()),
+                ("name_id", models.UUIDField(null=True)),
+                ("value", models.FloatField()),
+                ("basis", models.FloatField(null=True)),
+                ("unit", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="MetricSample",
             fields=[
                 (
@@ -470,6 +484,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SchemaChange",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("changed_at", models.DateTimeField(db_index=True)),
+                (
+                    "activity_id",
+                    models.UUIDField(
+                        help_text="The run that made it, or the event that told of it."
+                    ),
+                ),
+                ("diff", models.JSONField(help_text="A list of Difference.")),
+                ("is_breaking", models.BooleanField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Scope",
             fields=[
                 ("key", models.UUIDField(primary_key=True, serialize=False)),
@@ -663,7 +697,21 @@ class Migration(migrations.Migration):
                     "valid_until",
                     models.DateTimeField(help_text="When it must be judged again.", null=True),
                 ),
-                ("cadence", models.DurationField(null=True)),
+                (
+                    "cadence",
+                    models.DurationField(help_text="How often it loads, as learned.", null=True),
+                ),
+                ("schedule", models.TextField(db_default="", help_text="When it loads, in words.")),
+                (
+                    "due_at",
+                    models.DateTimeField(help_text="When its next load will be late.", null=True),
+                ),
+                (
+                    "watched_since",
+                    models.DateTimeField(
+                        help_text="When its schedule was first learned.", null=True
+                    ),
+                ),
                 ("quarantined_at", models.DateTimeField(null=True)),
             ],
         ),
@@ -1091,6 +1139,17 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="measurement",
+            name="job",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.job",
+            ),
+        ),
+        migrations.AddField(
             model_name="metricsample",
             name="metric",
             field=models.ForeignKey(
@@ -1148,6 +1207,38 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.DO_NOTHING,
                 related_name="runs",
                 to="catalog.job",
+            ),
+        ),
+        migrations.AddField(
+            model_name="schemachange",
+            name="dataset",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="schema_changes",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
+            model_name="schemachange",
+            name="job",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.job",
+            ),
+        ),
+        migrations.AddField(
+            model_name="schemachange",
+            name="schema",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.content",
             ),
         ),
         migrations.AddField(
@@ -1307,6 +1398,10 @@ class Migration(migrations.Migration):
                 fields=["job", "happened_at"],
                 name="access_offsets",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="measurement",
+            index=models.Index(fields=["job", "measured_at"], name="measurement_of_job"),
         ),
         migrations.AddConstraint(
             model_name="metricsample",

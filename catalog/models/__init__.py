@@ -9,6 +9,7 @@ from catalog.models.assets import (
 )
 from catalog.models.checks import Check, CheckResult, Result
 from catalog.models.dashboards import DashboardTool, Metric, QueryVersion, Reader
+from catalog.models.drift import Measurement, SchemaChange
 from catalog.models.events import Change, Event, Producer, QueuedEvent
 from catalog.models.lineage import CompiledSql, Correction, Derivation, Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
@@ -38,6 +39,7 @@ __all__ = [
     "Job",
     "Kind",
     "Listed",
+    "Measurement",
     "Metric",
     "MetricSample",
     "NamespaceAlias",
@@ -52,6 +54,7 @@ __all__ = [
     "Release",
     "Result",
     "Run",
+    "SchemaChange",
     "Scope",
     "SearchEntry",
     "State",

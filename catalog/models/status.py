@@ -42,7 +42,12 @@ class Status(models.Model):
     timeliness_reason = models.TextField()
     quality_reason = models.TextField()
     valid_until = models.DateTimeField(null=True, help_text="When it must be judged again.")
-    cadence = models.DurationField(null=True)
+    cadence = models.DurationField(null=True, help_text="How often it loads, as learned.")
+    schedule = models.TextField(db_default="", help_text="When it loads, in words.")
+    due_at = models.DateTimeField(null=True, help_text="When its next load will be late.")
+    watched_since = models.DateTimeField(
+        null=True, help_text="When its schedule was first learned."
+    )
     quarantined_at = models.DateTimeField(null=True)
 
     class Meta:

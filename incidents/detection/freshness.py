@@ -1,16 +1,44 @@
-from collections.abc import Iterator, Sequence
+"""When the next load is due, by a declared rule or a learned schedule."""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import zip_longest
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from incidents.detection.spans import Observation, Span
+from cronsim import CronSim
 
-INSTANT = timedelta(microseconds=1)
+from incidents.detection.schedules import HISTORY, Hints, Schedule, learn
+from incidents.detection.series import DAY, HOUR, moment, seconds
+
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+class Due(NamedTuple):
+    """Yellow from the first moment, and red from the second."""
+
+    at: datetime
+    red_at: datetime = NEVER
+
+    def severity(self, now: datetime) -> str | None:
+        return "red" if now >= self.red_at else "yellow" if now >= self.at else None
+
+
+def late_after(arrivals: Sequence[datetime]) -> datetime | None:
+    """With no rule and nothing taught: after which moment the next load is late."""
+    schedule = learn(seconds(arrivals[-HISTORY:]), Hints())
+    return learned_due(schedule, arrivals[-1]).at if schedule else None
+
+
+def learned_due(schedule: Schedule, loaded_at: datetime, leeway: float = 0) -> Due:
+    """Red once the load after it should have come as well, or a day has passed."""
+    deadline = round(schedule.deadline(loaded_at.timestamp()) + leeway)
+    return Due(moment(deadline), moment(deadline + round(min(max(schedule.cadence, HOUR), DAY))))
 
 
 @dataclass(frozen=True, slots=True)
 class Freshness:
-    """A declared rule. At least one of the two is set."""
+    """A declared age. At least one of the two is set."""
 
     warn_after: timedelta | None
     error_after: timedelta | None
@@ -19,20 +47,35 @@ class Freshness:
     def allowances(self) -> list[timedelta]:
         return sorted(filter(None, (self.warn_after, self.error_after)))
 
-    def severity(self, age: timedelta) -> str | None:
-        if self.error_after and age >= self.error_after:
-            return "red"
-        return "yellow" if self.warn_after and age >= self.warn_after else None
-
-    def next_deadline(self, loaded_at: datetime, now: datetime) -> datetime | None:
-        deadlines = (loaded_at + allowance for allowance in self.allowances)
-        return next((deadline for deadline in deadlines if deadline > now), None)
+    def due(self, loaded_at: datetime) -> Due:
+        red_at = loaded_at + self.error_after if self.error_after else NEVER
+        return Due(loaded_at + self.allowances[0], red_at)
 
 
-def late_spans(loads: Sequence[datetime], rule: Freshness, now: datetime) -> Iterator[Span]:
-    """The gaps after each load, in order, that broke the rule."""
-    for loaded_at, next_at in zip_longest(loads, loads[1:]):
-        # A load that lands on its deadline is in time.
-        if severity := rule.severity((next_at - INSTANT if next_at else now) - loaded_at):
-            due_at = loaded_at + rule.allowances[0]
-            yield Span(loaded_at, due_at, next_at, Observation(due_at, severity))
+@dataclass(frozen=True, slots=True)
+class Timetable:
+    """Declared times: a cron's, after each of which a load must come, or ones to come by."""
+
+    cron: str
+    zone: str
+    grace: timedelta
+    is_deadline: bool
+    is_holiday: Callable[[date], bool] | None = None
+
+    def due(self, loaded_at: datetime) -> Due:
+        for tick in self._ticks(loaded_at):
+            at = tick.astimezone(UTC)
+            if not self.is_deadline:
+                return Due(at + self.grace, at + self.grace)
+            # Yesterday's late load must not pass for today's, but last evening's early one may.
+            midnight = datetime.combine(tick.date(), time(), tick.tzinfo)
+            if loaded_at < min(midnight, at - timedelta(hours=12)):
+                return Due(at, at + self.grace)
+        return Due(NEVER)
+
+    def _ticks(self, after: datetime) -> Iterator[datetime]:
+        for tick in CronSim(self.cron, after.astimezone(ZoneInfo(self.zone))):
+            if tick.year > after.year + 5:
+                return
+            if not (self.is_holiday and self.is_holiday(tick.date())):
+                yield tick

@@ -10,6 +10,10 @@ class Observation:
     run_id: str | None = None
     summary: str = ""
     detail: str = ""
+    kind: str = ""  # Needed where one monitor raises several kinds.
+    is_learned: bool = False
+    observed: float | None = None
+    expected: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,3 +1,4 @@
+import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -10,6 +11,34 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Liveness",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("alive_at", models.DateTimeField()),
+                ("pinged_at", models.DateTimeField(null=True)),
+                ("ping_error", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Outage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(db_index=True)),
+                ("is_noticed", models.BooleanField(default=False)),
+            ],
+        ),
         migrations.CreateModel(
             name="Report",
             fields=[
@@ -226,6 +255,135 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Lesson",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("normal", "This was normal"),
+                            ("new_normal", "This is the new normal"),
+                            ("excluded", "Excluded period"),
+                            ("paused", "Paused"),
+                            ("retired", "Retired"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "monitor",
+                    models.TextField(
+                        blank=True, help_text="A finding's signature, or else its kind."
+                    ),
+                ),
+                (
+                    "ratio",
+                    models.FloatField(
+                        help_text="What was observed, over what was expected.", null=True
+                    ),
+                ),
+                ("starts_at", models.DateTimeField()),
+                ("ends_at", models.DateTimeField(null=True)),
+                ("note", models.CharField(blank=True, max_length=500)),
+                ("taught_by", models.TextField()),
+                ("taught_at", models.DateTimeField()),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="lessons",
+                        to="incidents.finding",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="MonitorSettings",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "sensitivity",
+                    models.CharField(
+                        choices=[
+                            ("low", "Low: only large departures"),
+                            ("normal", "Normal"),
+                            ("high", "High: small departures too"),
+                        ],
+                        default="normal",
+                        max_length=6,
+                    ),
+                ),
+                ("by", models.CharField(blank=True, max_length=200)),
+                ("cron", models.CharField(blank=True, max_length=200)),
+                ("grace", models.DurationField(blank=True, null=True)),
+                ("timezone", models.CharField(blank=True, max_length=64)),
+                ("holidays", models.CharField(blank=True, max_length=10)),
+                ("min_value", models.FloatField(blank=True, null=True)),
+                ("max_value", models.FloatField(blank=True, null=True)),
+                ("min_duration", models.DurationField(blank=True, null=True)),
+                ("max_duration", models.DurationField(blank=True, null=True)),
+                ("min_success_rate", models.FloatField(blank=True, null=True)),
+                ("max_rejected", models.FloatField(blank=True, null=True)),
+                ("max_lag", models.DurationField(blank=True, null=True)),
+                ("max_lag_records", models.PositiveBigIntegerField(blank=True, null=True)),
+                (
+                    "set_by_yaml",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="StatusPeriod",
             fields=[
                 (
@@ -287,5 +445,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="finding",
             index=models.Index(fields=["ended_at"], name="finding_by_end"),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(fields=["started_at"], name="finding_by_start"),
         ),
     ]

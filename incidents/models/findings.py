@@ -1,4 +1,5 @@
 from django.db import models
+from django.urls import reverse
 
 from catalog.models import Asset, Health, Job
 from catalog.models.base import VisibleQuerySet
@@ -24,6 +25,8 @@ class FindingKind(models.TextChoices):
 
 
 TEST_RUN = "test run"  # The signature of a failed run that should have checked a dataset.
+# A tool reported these; a monitor found the others.
+REPORTED_KINDS = (FindingKind.RUN_FAILED, FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
 # These say that the numbers may be wrong.
 QUALITY_KINDS = (
     FindingKind.CHECK_FAILED,
@@ -71,7 +74,41 @@ class Finding(models.Model):
     objects = VisibleQuerySet["Finding"].as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["ended_at"], name="finding_by_end")]
+        indexes = [
+            models.Index(fields=["ended_at"], name="finding_by_end"),
+            models.Index(fields=["started_at"], name="finding_by_start"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("finding", args=[self.id])
+
+    @property
+    def headline(self) -> str:
+        if self.job or not self.dataset:
+            return f"{self.job.name} {self.summary}" if self.job else self.summary
+        if self.kind == FindingKind.LATE:
+            return f"{self.dataset.name} {'was' if self.ended_at else 'is'} {self.summary}"
+        is_clause = self.kind in (FindingKind.VOLUME, FindingKind.METRIC)
+        return f"{self.dataset.name}{'' if is_clause else ':'} {self.summary}"
+
+    @property
+    def subject(self) -> int | str | None:
+        """Whose monitor found it: a job's key, or else a dataset's id."""
+        return str(self.job_id) if self.job_id else self.dataset_id
+
+    @property
+    def is_reported(self) -> bool:
+        return self.kind in REPORTED_KINDS
+
+    @property
+    def can_be_normal(self) -> bool:
+        is_teachable = self.subject is not None and not (self.is_reported and self.ended_at)
+        return is_teachable and self.dismissed_at is None
+
+    @property
+    def can_be_new_normal(self) -> bool:
+        has_level = self.kind not in (FindingKind.SCHEMA_CHANGED, FindingKind.SUCCESS_RATE)
+        return self.can_be_normal and self.is_learned and has_level
 
     @property
     def concerns_quality(self) -> bool:
@@ -80,7 +117,4 @@ class Finding(models.Model):
     @property
     def can_be_dismissed(self) -> bool:
         """A removed job or check never recovers. Lateness is a fact, ended by a load or a rule."""
-        return self.ended_at is None and self.kind in (
-            FindingKind.RUN_FAILED,
-            FindingKind.CHECK_FAILED,
-        )
+        return self.ended_at is None and self.is_reported

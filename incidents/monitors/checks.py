@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from catalog.checks.results import Outcome, results_since
-from catalog.models import Health, Result
+from catalog.models import DatasetName, Health, Measurement, Result, Run
 from catalog.wording import counted
 from incidents.detection.spans import Observation, Span, streaks
+from incidents.models import FindingKind
 from incidents.monitors.findings import Dismissals, Series
+from incidents.monitors.tracks import amount
 
+KINDS = (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
 VERDICTS: dict[str, tuple[Health, str]] = {
     Result.FAIL: (Health.RED, "failed"),
     Result.WARN: (Health.YELLOW, "warned"),
@@ -33,4 +37,22 @@ def _observe(outcome: Outcome) -> Observation:
     count = outcome.failure_count
     detail = f"{counted(count, 'failing row')}." if count else ""
     summary = f"{outcome.label[:200]} {verb}"
-    return Observation(outcome.checked_at, severity.value, outcome.run_id, summary, detail)
+    seen = Observation(outcome.checked_at, severity.value, outcome.run_id, summary, detail)
+    return _with_totals(seen, outcome) if outcome.kind == FindingKind.RECONCILIATION else seen
+
+
+def _with_totals(seen: Observation, outcome: Outcome) -> Observation:
+    seen = replace(seen, kind=FindingKind.RECONCILIATION)
+    compared = Measurement.objects.filter(
+        job__in=Run.objects.filter(id=outcome.run_id).values("job") if outcome.run_id else [],
+        measured_at=outcome.checked_at,
+        kind=outcome.kind,
+        label=outcome.title,
+        name_id__in=DatasetName.objects.filter(asset=outcome.asset_id).values("key"),
+    ).first()
+    if not compared or compared.basis is None:
+        return seen
+    actual, expected = compared.value, compared.basis
+    apart = f"{amount(abs(actual - expected), '')} {'short' if actual < expected else 'over'}"
+    detail = f"Expected {expected:,.10g} and found {actual:,.10g}: {apart}."
+    return replace(seen, detail=detail, observed=actual, expected=expected)

@@ -5,7 +5,7 @@ corrects the past, and judging twice changes nothing.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -15,8 +15,12 @@ from django.db.models import Q
 
 from incidents.detection.spans import Observation, Span
 from incidents.models import Finding, FindingKind
+from incidents.models.findings import REPORTED_KINDS
 
-_JUDGED_FIELDS = ("began_at", "started_at", "ended_at", "severity", "summary", "detail", "run_id")
+_JUDGED_FIELDS = (
+    *("began_at", "started_at", "ended_at", "kind", "severity", "summary", "detail", "run_id"),
+    *("is_learned", "observed", "expected"),
+)
 
 
 class Series(NamedTuple):
@@ -45,18 +49,30 @@ class Differences:
 
 
 def reconcile(
-    kind: FindingKind, monitor: Monitor, subjects_since: dict[Any, datetime], now: datetime
+    kinds: Sequence[FindingKind],
+    monitor: Monitor,
+    subjects_since: dict[Any, datetime],
+    now: datetime,
 ) -> Differences:
+    """The subjects are all jobs or all datasets. A span that names no kind is of the first."""
     differences = Differences()
     if not subjects_since:
         return differences
-    subject = "job_id" if kind == FindingKind.RUN_FAILED else "dataset_id"
+    subject = "job_id" if isinstance(next(iter(subjects_since)), str) else "dataset_id"
     stored: dict[Series, list[Finding]] = defaultdict(list)
     dismissals: dict[Series, list[Observation]] = defaultdict(list)
     windows = dict(subjects_since)
     recent = Q(ended_at=None) | Q(ended_at__gte=min(subjects_since.values()))
-    findings = Finding.objects.filter(kind=kind, **{f"{subject}__in": subjects_since})
-    for finding in findings.filter(recent | Q(dismissed_at__isnull=False)).order_by("started_at"):
+    findings = Finding.objects.filter(kind__in=kinds)
+    if subject == "job_id":
+        findings = findings.filter(job__in=subjects_since)
+    else:
+        findings = findings.filter(dataset__in=subjects_since, job=None)
+    if kinds[0] in REPORTED_KINDS:
+        findings = findings.filter(recent | Q(dismissed_at__isnull=False))
+    else:  # One that was called normal stays as it was, and a lesson covers its time.
+        findings = findings.filter(recent, dismissed_at=None)
+    for finding in findings.order_by("started_at"):
         series = _series_of(finding)
         key = getattr(series, subject)
         if finding.dismissed_at:
@@ -71,7 +87,7 @@ def reconcile(
         since = subjects_since[getattr(series, subject)]
         since = min([since, *(finding.started_at for finding in stored[series])])
         spans = [span for span in seen.get(series, ()) if _reaches(span.ended_at, since)]
-        _match(kind, series, spans, stored[series], differences)
+        _match(kinds[0], series, spans, stored[series], differences)
 
     Finding.objects.filter(id__in=[finding.id for finding in differences.withdrawn]).delete()
     Finding.objects.bulk_create(
@@ -96,7 +112,8 @@ def _match(
         latest = span.latest
         run_id = UUID(latest.run_id) if latest.run_id else None
         times = (span.began_at, span.started_at, span.ended_at)
-        judged = (*times, latest.severity, latest.summary, latest.detail, run_id)
+        words = (latest.kind or kind, latest.severity, latest.summary, latest.detail)
+        judged = (*times, *words, run_id, latest.is_learned, latest.observed, latest.expected)
         overlapping = (
             finding
             for finding in unmatched
@@ -111,7 +128,7 @@ def _match(
             if times != (finding.began_at, finding.started_at, finding.ended_at):
                 differences.moved.append(finding)
         else:
-            finding = Finding(kind=kind, **series._asdict())
+            finding = Finding(**series._asdict())
         for name, value in zip(_JUDGED_FIELDS, judged, strict=True):
             setattr(finding, name, value)
         differences.changed.append(finding)

@@ -1,15 +1,16 @@
-"""Marks the runs that have gone silent without ending. Any later event of a run clears the mark."""
+"""Looks at running runs when due: marks the silent ones lost, and finds the overlong ones."""
 
 from datetime import datetime
 
 from catalog import sql
 from incidents.detection.silence import lost_after
+from incidents.monitors.jobs import stuck_times
 
 RUNS_A_ROUND = 5_000
 
 # Rows that the apply step is writing are skipped: they have just heard from their run.
 DUE = """
-    SELECT id, heard_at, CASE
+    SELECT id, job_id, heard_at, CASE
         WHEN is_stream THEN ARRAY(
             SELECT lead(happened_at) OVER (ORDER BY happened_at) - happened_at
             FROM (
@@ -29,16 +30,30 @@ DUE = """
 """
 MARK = """
     UPDATE catalog_run AS run
-    SET review_at = due.lost_at, is_lost = due.lost_at <= %(now)s
-    FROM unnest(%(ids)s::uuid[], %(times)s::timestamptz[]) AS due (id, lost_at)
+    SET review_at = due.review_at, is_lost = due.lost_at <= %(now)s
+    FROM unnest(%(ids)s::uuid[], %(lost)s::timestamptz[], %(review)s::timestamptz[])
+        AS due (id, lost_at, review_at)
     WHERE run.id = due.id
 """
 
 
-def mark_lost_runs(now: datetime) -> None:
-    lost_at = {
-        run_id: heard_at + lost_after([span for span in usual if span is not None])
-        for run_id, heard_at, usual in sql.query(DUE, now=now, limit=RUNS_A_ROUND)
-    }
-    if lost_at:
-        sql.execute(MARK, ids=list(lost_at), times=list(lost_at.values()), now=now)
+def review_running(now: datetime) -> dict[str, datetime]:
+    """Returns the jobs with a run that has gone on for too long, and since when.
+
+    Any later event of a run clears its mark, and has it looked at again.
+    """
+    if not (due := sql.query(DUE, now=now, limit=RUNS_A_ROUND)):
+        return {}
+    stuck_at = stuck_times({job_id for _, job_id, *_ in due}, now)
+    lost, review, overlong = [], [], dict[str, datetime]()
+    for run_id, job_id, heard_at, usual in due:
+        lost_at = heard_at + lost_after([span for span in usual if span is not None])
+        too_long_at = stuck_at.get(run_id)
+        if too_long_at and too_long_at <= now:
+            overlong[job_id] = min(overlong.get(job_id, too_long_at), too_long_at)
+        is_ahead = too_long_at is not None and too_long_at > now
+        # A run is not lost while it may still be within the time that it is allowed.
+        lost.append(max(lost_at, too_long_at) if too_long_at else lost_at)
+        review.append(too_long_at if is_ahead else lost_at)
+    sql.execute(MARK, ids=[run_id for run_id, *_ in due], lost=lost, review=review, now=now)
+    return overlong

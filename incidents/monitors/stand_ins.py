@@ -1,11 +1,11 @@
 """A view holds no data, so its freshness is that of the stalest table beneath it."""
 
+from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
 
 from catalog import sql
 
-STALEST = """
+BENEATH = """
     WITH RECURSIVE beneath (view_id, id, passes_on) AS (
         SELECT id, id, true FROM catalog_asset WHERE id = ANY(%(ids)s::bigint[]) AND is_view
         UNION
@@ -15,7 +15,7 @@ STALEST = """
         JOIN catalog_asset AS input ON input.id = edge.upstream_id
         WHERE beneath.passes_on
     )
-    SELECT DISTINCT ON (view_id) view_id, input.id, input.last_loaded_at
+    SELECT view_id, input.id, input.last_loaded_at
     FROM beneath
     JOIN catalog_asset AS input ON input.id = beneath.id
     WHERE NOT passes_on AND input.last_loaded_at IS NOT NULL
@@ -41,10 +41,12 @@ ABOVE = """
 """
 
 
-def stalest_inputs(asset_ids: Collection[int]) -> dict[int, tuple[int, datetime]]:
-    """For each view over a table that has been loaded: that table, and its last load."""
-    rows = sql.query(STALEST, ids=list(asset_ids)) if asset_ids else []
-    return {view_id: (input_id, loaded_at) for view_id, input_id, loaded_at in rows}
+def tables_beneath(asset_ids: Collection[int]) -> dict[int, list[int]]:
+    """For each view over tables that have been loaded: those, stalest first."""
+    tables = defaultdict(list)
+    for view_id, input_id, _ in sql.query(BENEATH, ids=list(asset_ids)) if asset_ids else ():
+        tables[view_id].append(input_id)
+    return dict(tables)
 
 
 def with_views_above(asset_ids: Collection[int]) -> list[int]:

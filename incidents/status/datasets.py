@@ -12,8 +12,10 @@ from catalog.models.status import worst
 from catalog.wording import counted, duration_in_words
 from incidents.detection.freshness import Freshness
 from incidents.models import Finding, FindingKind, StatusPeriod
-from incidents.monitors.freshness import broken_rule, rules_of
-from incidents.monitors.stand_ins import stalest_inputs
+from incidents.monitors.datasets import Watch
+from incidents.monitors.schemas import STANDS_FOR
+from incidents.status.signals import NOT_MONITORED, Signal, soonest
+from incidents.status.timeliness import timeliness
 
 # How long a passing check vouches for a dataset: less once new data has come in behind it.
 PASS_HOLDS = timedelta(days=8)
@@ -23,19 +25,14 @@ STORED = """
     SELECT
         asset.id, asset.last_loaded_at, asset.dropped_at,
         status.timeliness, status.quality, status.health,
-        status.timeliness_reason, status.quality_reason, status.valid_until
+        status.timeliness_reason, status.quality_reason, status.valid_until,
+        status.cadence, status.schedule, status.due_at, status.watched_since
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
         SELECT * FROM catalog_status WHERE asset_id = asset.id LIMIT 1
     ) AS status ON true
     WHERE asset.id = ANY(%(ids)s::bigint[]) AND asset.merged_into_id IS NULL
 """
-
-
-class Signal(NamedTuple):
-    health: str
-    reason: str = ""
-    valid_until: datetime | None = None
 
 
 class Judged(NamedTuple):
@@ -45,17 +42,21 @@ class Judged(NamedTuple):
     timeliness_reason: str
     quality_reason: str
     valid_until: datetime | None
+    cadence: timedelta | None = None
+    schedule: str = ""
+    due_at: datetime | None = None
+    watched_since: datetime | None = None
 
 
-NOT_MONITORED = Signal(Health.UNMONITORED)
 NO_ROW = Judged(Health.UNMONITORED, Health.UNMONITORED, Health.UNMONITORED, "", "", None)
 
 
-def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
+def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     if not asset_ids:
         return
-    rules, checks = rules_of(asset_ids), latest_results(asset_ids)
-    stalest = stalest_inputs(rules)
+    now, checks = watch.now, latest_results(asset_ids)
+    watch.include(asset_ids)
+    watch.include({table for view in asset_ids for table in watch.beneath.get(view, ())})
     standing = defaultdict(list)
     for finding in Finding.objects.filter(dataset__in=asset_ids, ended_at=None).order_by(
         "severity", "id"
@@ -65,10 +66,10 @@ def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
     rows, turned = [], {}
     for asset_id, loaded_at, dropped_at, *columns in sql.query(STORED, ids=list(asset_ids)):
         stored = Judged(*columns) if columns[0] else NO_ROW
-        rule, findings = rules.get(asset_id), standing.get(asset_id, [])
-        _, fresh_at = stalest.get(asset_id, (None, loaded_at))
-        on_time = timeliness(fresh_at, rule, findings, now)
-        right = quality(checks.get(asset_id, []), loaded_at, rule, findings, now)
+        timeline, findings = watch.timelines[asset_id], standing.get(asset_id, [])
+        on_time, due_at = timeliness(asset_id, watch, findings)
+        right = quality(checks.get(asset_id, []), loaded_at, timeline.rule, findings, now)
+        schedule = timeline.schedule
         if dropped_at:
             on_time, right = _not_green(on_time), _not_green(right)
         judged = Judged(
@@ -77,7 +78,11 @@ def write_statuses(asset_ids: Collection[int], now: datetime) -> None:
             worst((on_time.health, right.health)),
             on_time.reason,
             right.reason,
-            min(filter(None, (on_time.valid_until, right.valid_until)), default=None),
+            soonest(on_time.valid_until, right.valid_until),
+            timedelta(seconds=round(schedule.cadence)) if schedule else None,
+            schedule.in_words() if schedule else "",
+            due_at,
+            stored.watched_since or (now if schedule else None),
         )
         if judged != stored:
             rows.append({"asset_id": asset_id, **judged._asdict()})
@@ -98,20 +103,6 @@ def _not_green(signal: Signal) -> Signal:
     return signal._replace(health=Health.UNKNOWN, reason="It was dropped.") if is_green else signal
 
 
-def timeliness(
-    loaded_at: datetime | None, rule: Freshness | None, findings: list[Finding], now: datetime
-) -> Signal:
-    deadline = rule.next_deadline(loaded_at, now) if rule and loaded_at else None
-    if rule and loaded_at and (severity := rule.severity(now - loaded_at)):
-        return Signal(severity, broken_rule(rule, severity), deadline)
-    if any(f.kind == FindingKind.RUN_FAILED and not f.concerns_quality for f in findings):
-        return Signal(Health.YELLOW, "The last run that should have loaded it failed.", deadline)
-    if rule and loaded_at:
-        allowance = rule.allowances[0]
-        return Signal(Health.GREEN, f"Loaded within {duration_in_words(allowance)}.", deadline)
-    return Signal(Health.UNKNOWN, "No load has been reported yet.") if rule else NOT_MONITORED
-
-
 def quality(
     checks: list[Outcome],
     loaded_at: datetime | None,
@@ -121,8 +112,15 @@ def quality(
 ) -> Signal:
     if failing := [finding for finding in findings if finding.concerns_quality]:
         more = f", and {len(failing) - 1} more" if len(failing) > 1 else ""
-        summary = "A test could not run" if failing[0].job_id else failing[0].summary
-        return Signal(worst(f.severity for f in failing), f"{summary}{more}.")
+        gravest = failing[0]
+        summary = (
+            "A test could not run" if gravest.kind == FindingKind.RUN_FAILED else gravest.summary
+        )
+        if gravest.kind in (FindingKind.VOLUME, FindingKind.METRIC, FindingKind.REJECTED_ROWS):
+            summary = f"{'Its job' if gravest.job_id else 'It'} {summary}"
+        changes = (f.started_at for f in failing if f.kind == FindingKind.SCHEMA_CHANGED)
+        expires_at = soonest(*(changed_at + STANDS_FOR for changed_at in changes))
+        return Signal(worst(f.severity for f in failing), f"{summary}{more}.", expires_at)
     if not (passes := [check.checked_at for check in checks if check.result == Result.PASS]):
         return NOT_MONITORED
     holds = max([PASS_HOLDS, *(rule.allowances if rule else ())])

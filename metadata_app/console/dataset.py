@@ -15,11 +15,13 @@ from catalog.lineage.impact import reach
 from catalog.models import Access, DatasetName, Edge, Kind, Run
 from catalog.paging import paginate
 from catalog.parsing.facts import value_of
+from catalog.schemas.history import versions_of
 from incidents.models import Incident, IncidentState
-from incidents.monitors.freshness import rules_of
+from incidents.monitors.freshness import promise_of
+from incidents.monitors.views import monitors_context
 from metadata_app.console.metric import metric_page
 
-TABS = ("columns", "lineage", "checks", "runs", "consumers")
+TABS = ("columns", "lineage", "checks", "monitors", "schema", "runs", "consumers")
 ROWS_SHOWN = 50
 COLUMNS_SHOWN = 500
 
@@ -30,7 +32,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     dataset = get_dataset(actor, dataset_id)
     if dataset.id != dataset_id:
         return redirect(dataset)
-    if dataset.kind == Kind.METRIC:
+    if dataset.kind == Kind.METRIC and request.GET.get("tab") != "monitors":
         return metric_page(request, dataset)
     tab = asked if (asked := request.GET.get("tab")) in TABS else TABS[0]
     names = list(dataset.names.order_by("namespace", "name"))
@@ -48,7 +50,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         "last_load": Access.objects.filter(name__in=names, loaded_at=dataset.last_loaded_at).first()
         if dataset.last_loaded_at
         else None,
-        "rule": rules_of([dataset.id]).get(dataset.id),
+        "promise": promise_of(dataset.id),
         "team": Team.objects.filter(name__iexact=dataset.owner).first(),
         "upstream": reach([dataset.id], "upstream", actor),
         "downstream": reach([dataset.id], "downstream", actor),
@@ -67,6 +69,10 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         ran = {result.title for result in results}
         declared = value_of(details.declared_checks) or ()
         context["checks"] = [*results, *(check for check in declared if check.title not in ran)]
+    elif tab == "monitors":
+        context |= monitors_context(dataset, actor)
+    elif tab == "schema":
+        context["versions"] = versions_of(dataset, actor)
     elif tab == "runs":
         context["accesses"] = _recent_accesses(request, names)
     else:

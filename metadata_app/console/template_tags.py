@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
 
-from catalog.models import Pulse
+from catalog.models import Asset, Pulse
 from catalog.wording import counted, duration_in_words
 from incidents.models import Incident, IncidentState
 from metadata_app.console.plotly_script import plotly_version
@@ -51,7 +51,13 @@ STATUS_WORDS = {
     "run": {},
 }
 # The sidebar entry for each first part of a path, where the two differ.
-SECTIONS = {"": "console", "datasets": "catalog", "connect": "ingestion", "settings": "people"}
+SECTIONS = {
+    "findings": "monitors",
+    "": "console",
+    "datasets": "catalog",
+    "connect": "ingestion",
+    "settings": "people",
+}
 GLYPHS = {
     **dict.fromkeys(("green", "succeeded", "pass", "resolved"), "green"),
     **dict.fromkeys(("yellow", "warn", "lost"), "yellow"),
@@ -73,6 +79,16 @@ def status(subject: str, value: str, reason: str = "", word: str = "") -> str:
         word or STATUS_WORDS[subject].get(value, default),
         reason,
     )
+
+
+@register.filter
+def timeliness_word(dataset: Asset) -> str:
+    """Its own word for a dataset that has loads, but too few to tell its schedule by."""
+    stored = getattr(dataset, "status", None)
+    is_new = dataset.last_loaded_at and not (
+        stored and (stored.schedule or stored.timeliness_reason)
+    )
+    return "Learning" if is_new and dataset.timeliness == "unmonitored" else ""
 
 
 @register.simple_tag

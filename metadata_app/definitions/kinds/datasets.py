@@ -4,13 +4,15 @@ from catalog.assets.curating import CurationForm, curation_of, declare_dataset, 
 from catalog.assets.names import named_exactly
 from catalog.models import Asset
 from headwater.redaction import redact_text
+from incidents.monitors.forms import AGES, TIMES
 from metadata_app.definitions.documents import Value
 from metadata_app.definitions.kinds.context import Context, name_in, texts_in, validate
+from metadata_app.definitions.kinds.monitors import apply_monitors
 
 
 def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
     described = ("description", "owner", "tags", "sensitivity", "environment", "tier", "runbook")
-    given = document.only("dataset", "namespace", *described, "freshness")
+    given = document.only("dataset", "namespace", *described, "freshness", "monitors")
     reference, note = given.pop("dataset"), ""
     if namespace := given.pop("namespace", None):
         name = redact_text(name_in(namespace)), name_in(reference)
@@ -21,13 +23,15 @@ def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
         dataset = context.dataset(reference)
     context.define_once(reference, "dataset", dataset.id)
 
-    curation = curation_of(dataset)
+    curation, monitors, times = curation_of(dataset), given.pop("monitors", None), {}
     # What YAML set before and no longer mentions is cleared; what people typed is kept.
     cleared, owned = list(curation.set_by_yaml), set(given)
     if freshness := given.pop("freshness", None):
-        given |= freshness.only("warn_after", "error_after")
-        if given.keys().isdisjoint({"warn_after", "error_after"}):
-            raise freshness.problem("Give warn_after, error_after or both.")
+        rules = freshness.only(*AGES, *TIMES)
+        if not rules:
+            raise freshness.problem("Give warn_after, error_after, by or cron.")
+        times = {key: rules.pop(key) for key in TIMES if key in rules}
+        given |= rules
         owned = owned - {"freshness"} | {"warn_after", "error_after"}
     data = model_to_dict(curation) | dict.fromkeys([*cleared, *owned], "")
     if tags := given.pop("tags", None):
@@ -39,4 +43,5 @@ def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
     if changed:
         curation.set_by_yaml = sorted(owned)
         save_curation(curation, changed, context.actor)
-    return dataset.name + note, bool(changed or note)
+    is_tuned = apply_monitors(dataset, monitors, times, reference, context)
+    return dataset.name + note, bool(changed or note or is_tuned)

@@ -1,0 +1,216 @@
+"""Derives each dataset's changes of schema from what its writers have said.
+
+A writer is compared with what it said before, since another tool spells types its own way and may
+list only the columns that it touches. A change that a second writer then reports is not a new one.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from accounts.actors import Actor
+from catalog import sql
+from catalog.models import Asset, Content, Event, Job, Run, SchemaChange
+from catalog.parsing.facts import Column
+from catalog.schemas.diffing import Difference, by_name, compare
+
+# Most loads repeat the schema before them, and cost two index lookups here.
+VARIED = """
+    SELECT asked.asset_id
+    FROM unnest(%(assets)s::bigint[], %(since)s::timestamptz[]) AS asked (asset_id, since)
+    WHERE (
+        SELECT count(DISTINCT said.schema_id) > 1
+        FROM catalog_datasetname AS name,
+        LATERAL (
+            (
+                SELECT schema_id FROM catalog_access
+                WHERE name_id = name.key AND schema_id IS NOT NULL AND schema_is_firm
+                    AND schema_at < asked.since
+                ORDER BY schema_at DESC
+                LIMIT 1
+            )
+            UNION ALL
+            SELECT schema_id FROM catalog_access
+            WHERE name_id = name.key AND schema_id IS NOT NULL AND schema_is_firm
+                AND schema_at >= asked.since
+        ) AS said
+        WHERE name.asset_id = asked.asset_id
+    ) OR EXISTS (
+        SELECT FROM catalog_schemachange
+        WHERE dataset_id = asked.asset_id AND changed_at >= asked.since
+    )
+"""
+# A run that is still going has changed nothing yet, and its START may name only some columns.
+TURNS = """
+    SELECT asset_id, schema_at, activity_id, job_id, schema_id
+    FROM (
+        SELECT name.asset_id, said.*, lag(schema_id) OVER (
+            PARTITION BY name.asset_id, job_id ORDER BY schema_at, schema_id
+        ) AS earlier
+        FROM catalog_datasetname AS name,
+        LATERAL (
+            SELECT schema_at, activity_id, job_id, schema_id
+            FROM catalog_access AS access
+            WHERE name_id = name.key AND schema_id IS NOT NULL AND schema_is_firm
+                AND (loaded_at IS NOT NULL OR NOT EXISTS (
+                    SELECT FROM catalog_run
+                    WHERE id = access.activity_id AND state = 'running' AND NOT is_stream
+                ))
+            OFFSET 0
+        ) AS said
+        WHERE name.asset_id = ANY(%(assets)s::bigint[])
+    ) AS history
+    WHERE earlier IS DISTINCT FROM schema_id
+    ORDER BY schema_at, schema_id
+"""
+
+
+class Turn(NamedTuple):
+    """A writer's first schema, or one unlike its last."""
+
+    asset_id: int
+    at: datetime
+    activity_id: str
+    job_id: str | None
+    schema_id: str
+
+
+def refresh_changes(assets_since: Mapping[int, datetime]) -> None:
+    rows = sql.query(VARIED, assets=list(assets_since), since=list(assets_since.values()))
+    if not (varied := [asset_id for (asset_id,) in rows]):
+        return
+    turns = defaultdict(list)
+    for turn in map(Turn._make, sql.query(TURNS, assets=varied)):
+        turns[turn.asset_id].append(turn)
+    schemas = _schemas({turn.schema_id for each in turns.values() for turn in each})
+    SchemaChange.objects.filter(dataset__in=varied).delete()
+    SchemaChange.objects.bulk_create(
+        SchemaChange(
+            dataset_id=turn.asset_id,
+            changed_at=turn.at,
+            activity_id=turn.activity_id,
+            job_id=turn.job_id,
+            schema_id=turn.schema_id,
+            diff=msgspec.to_builtins(differences),
+            is_breaking=any(difference.is_breaking for difference in differences),
+        )
+        for each in turns.values()
+        for turn, differences in _changes(each, schemas)
+    )
+
+
+def _schemas(digests: set[str]) -> dict[str, list[Column]]:
+    stored = Content.objects.filter(digest__in=digests).values_list("digest", "body")
+    return {str(digest): msgspec.json.decode(body, type=list[Column]) for digest, body in stored}
+
+
+def _changes(
+    turns: list[Turn], schemas: dict[str, list[Column]]
+) -> Iterator[tuple[Turn, list[Difference]]]:
+    known: dict[str, Column] = {}
+    said: dict[str | None, list[Column]] = {}
+    come_and_go: set[tuple[str | None, str]] = set()
+    dropped: set[tuple[str | None, str]] = set()
+    for turn in turns:
+        if not (columns := schemas[turn.schema_id]):
+            continue
+        writer = turn.job_id
+        if writer in said:
+            differences = [d for d in compare(said[writer], columns) if _is_news(d, known, columns)]
+        else:
+            shared = [known[name] for name in by_name(columns) if name in known]
+            differences = compare(shared, columns, is_same_tool=False) if known else []
+            # A tool that lists nested fields, after one that did not, adds none.
+            differences = [d for d in differences if "." not in d.column]
+        # A column that a writer left out and named again is one that it lists only at times.
+        differences = [
+            d
+            for d in differences
+            if d.kind not in ("added", "removed") or (writer, d.column) not in come_and_go
+        ]
+        for difference in differences:
+            if difference.kind in ("removed", "renamed"):
+                name = difference.before if difference.kind == "renamed" else difference.column
+                known.pop(name, None)
+                known.pop(name.casefold(), None)
+                dropped.add((writer, name))
+            elif difference.kind == "added" and (writer, difference.column) in dropped:
+                come_and_go.add((writer, difference.column))
+        changed = {difference.column for difference in differences}
+        known |= {
+            name: column
+            for name, column in by_name(columns).items()
+            if writer not in said or column.name in changed
+        }
+        said[writer] = columns
+        if differences:
+            yield turn, differences
+
+
+def _is_news(difference: Difference, known: dict[str, Column], columns: list[Column]) -> bool:
+    """False if another writer has told of it."""
+    name = difference.before if difference.kind == "renamed" else difference.column
+    current = known.get(name) or known.get(name.casefold())
+    if difference.kind == "added" or current is None:
+        return (difference.kind == "added") == (current is None)
+    if difference.kind in ("removed", "renamed"):
+        return True
+    return bool(compare([current], [column for column in columns if column.name == name]))
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    at: datetime
+    job: Job | None
+    run_id: str | None
+    author: str
+    column_count: int
+    differences: list[Difference]
+
+    @property
+    def is_breaking(self) -> bool:
+        return any(difference.is_breaking for difference in self.differences)
+
+
+def versions_of(dataset: Asset, actor: Actor, limit: int = 100) -> list[Version]:
+    """Newest first."""
+    changes = SchemaChange.objects.visible_to(actor).filter(dataset=dataset)
+    latest = list(changes.order_by("-changed_at", "-id")[:limit])
+    entries = [(c.changed_at, c.activity_id, c.job_id, c.schema_id, c.differences) for c in latest]
+    total = changes.count()
+    if total < limit:
+        firsts = (
+            name.accesses.filter(schema_is_firm=True, schema__isnull=False)
+            .order_by("schema_at")
+            .values_list("schema_at", "activity_id", "job_id", "schema_id")
+            .first()
+            for name in dataset.names.all()
+        )
+        if first := min(filter(None, firsts), key=lambda each: each[0], default=None):
+            entries.append((*first, []))
+    activities = [entry[1] for entry in entries]
+    runs = set(Run.objects.filter(id__in=activities).values_list("id", flat=True))
+    events = Event.objects.filter(run_id__in=runs) | Event.objects.filter(digest__in=activities)
+    senders = {
+        run_id or digest: sender
+        for run_id, digest, sender in events.values_list("run_id", "digest", "sender")[:5_000]
+    }
+    jobs = Job.objects.defer("details").in_bulk({entry[2] for entry in entries})
+    schemas = _schemas({str(entry[3]) for entry in entries})
+    return [
+        Version(
+            number=total + 1 - place,
+            at=at,
+            job=jobs.get(job_id),
+            run_id=str(activity_id) if activity_id in runs else None,
+            author=senders.get(activity_id, ""),
+            column_count=len(schemas[str(schema_id)]),
+            differences=differences,
+        )
+        for place, (at, activity_id, job_id, schema_id, differences) in enumerate(entries)
+    ]

@@ -1,0 +1,74 @@
+"""Finds the changes of schema that can break a reader."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from catalog.models import SchemaChange
+from catalog.wording import counted
+from incidents.detection.spans import Observation, Span
+from incidents.models import FindingKind
+from incidents.monitors.findings import Series
+from incidents.monitors.tuning import UNTUNED, Subject, Tuning
+
+# A change is a moment, not a state. By then, a reader that it broke has a finding of its own.
+STANDS_FOR = timedelta(days=1)
+SIGNATURE = "schema"
+
+
+def breaking_changes(
+    since: Mapping[int, datetime], tunings: Mapping[Subject, Tuning], now: datetime
+) -> dict[Series, list[Span]]:
+    recent = SchemaChange.objects.filter(
+        dataset__id__any=since, changed_at__gte=min(since.values()) - STANDS_FOR
+    )
+    by_dataset = defaultdict(list)
+    for change in recent.order_by("changed_at", "id"):
+        by_dataset[change.dataset_id].append(change)
+    found = defaultdict(list)
+    for asset_id, changes in by_dataset.items():
+        lessons = tunings.get(asset_id, UNTUNED).lessons
+        for place, change in enumerate(changes):
+            at = change.changed_at
+            signature = f"{SIGNATURE} {at.timestamp():.0f}"
+            is_excused = any(
+                lesson.monitor in ("", signature)
+                and lesson.starts_at <= at <= (lesson.ends_at or at)
+                for lesson in lessons
+            )
+            if change.is_breaking and not is_excused:
+                undone = (c.changed_at for c in changes[place + 1 :] if _undoes(c, change))
+                ends_at = min(next(undone, at + STANDS_FOR), at + STANDS_FOR)
+                span = Span(at, at, ends_at if ends_at <= now else None, _observe(change))
+                if not any(_undoes(change, earlier) for earlier in changes[:place]):
+                    found[Series(asset_id, signature=signature)].append(span)
+    return found
+
+
+def _undoes(later: SchemaChange, change: SchemaChange) -> bool:
+    if not change.is_breaking:
+        return False
+    added = {d.column for d in later.differences if d.kind == "added"}
+    reversed_ = {(d.kind, d.after, d.before) for d in later.differences}
+    columns = {d.column for d in later.differences}
+    return all(
+        d.column in added
+        if d.kind == "removed"
+        else (d.kind, d.before, d.after) in reversed_ and bool({d.column, d.before} & columns)
+        for d in change.differences
+        if d.is_breaking
+    )
+
+
+def _observe(change: SchemaChange) -> Observation:
+    breaking = sum(difference.is_breaking for difference in change.differences)
+    return Observation(
+        at=change.changed_at,
+        severity="yellow",
+        run_id=str(change.activity_id) if change.job_id else None,
+        summary=change.summary,
+        detail=f"{counted(len(change.diff), 'column')} changed, {breaking} in a way that can "
+        "break a reader.",
+        kind=FindingKind.SCHEMA_CHANGED,
+        is_learned=True,
+    )
