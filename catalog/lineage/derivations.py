@@ -1,15 +1,17 @@
 """Notes which SQL must be read again. `catalog.lineage.inferring` reads it, in its own time."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 import msgspec
 from django.db import transaction
+from django.utils import timezone
 
 from accounts.actors import Actor
 from catalog import sql
 from catalog.dashboards.versions import write_versions
 from catalog.ingest.waking import wake_worker
-from catalog.models import Asset, Content
+from catalog.models import Asset, Change, Content
 from catalog.parsing.digests import digest
 from catalog.parsing.facts import Facts
 from catalog.parsing.queries import QUERIES, Query
@@ -40,6 +42,12 @@ def mark_stale(names: list[str]) -> None:
     """These datasets are new, or their columns have changed."""
     if names:
         sql.execute(MARK_STALE, names=names)
+
+
+def note_rewired(asset_ids: Iterable[int]) -> None:
+    """What feeds these has changed, so their health must be judged again."""
+    now = timezone.now()
+    Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids)
 
 
 def write_queries(facts: Facts) -> None:
