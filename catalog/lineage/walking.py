@@ -1,25 +1,14 @@
 """Walks current edges, one query a level: a recursive query revisits nodes to carry the depth."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from datetime import datetime
 
-import msgspec
-
-from catalog import sql
-from catalog.parsing.facts import ColumnLink
-
-Direction = Literal["upstream", "downstream"]
-
-LINKS = msgspec.json.Decoder(list[ColumnLink])
-_NEIGHBOURS = """
-    SELECT edge.{near}_id, edge.{far}_id, far.is_temporary {more}
-    FROM catalog_edge AS edge
-    JOIN catalog_asset AS far ON far.id = edge.{far}_id
-    WHERE edge.{near}_id = ANY(%(ids)s::bigint[]) AND edge.is_current
-"""
-_LINKS = ", (SELECT body FROM catalog_content WHERE digest = edge.column_links_id)"
+from catalog.lineage.edges import Direction as Direction
+from catalog.lineage.edges import edges_from
+from catalog.models import Asset
+from catalog.models.assets import AUDIENCES, CONSUMING
 
 
 @dataclass
@@ -49,7 +38,7 @@ class Walk:
 
 
 def walk(
-    starts: Iterable[int], direction: Direction, depth: int | None = None, enough: int | None = None
+    starts: Iterable[int], direction: Direction, depth: int | None = None, enough: int | None = None, as_of: datetime | None = None
 ) -> Walk:
     """`enough` ends the walk after the level at which it has reached that many assets."""
     result = Walk()
@@ -61,7 +50,7 @@ def walk(
             break
         following: list[int] = []
         while level:  # A temporary table passes lineage on, and is no hop.
-            rows, level = sql.query(_statement(direction), ids=level), []
+            rows, level = edges_from(level, direction, as_of), []
             for near, far, is_temporary in rows:
                 result.neighbours[near].add(far)
                 if far not in seen:
@@ -72,32 +61,42 @@ def walk(
     return result
 
 
-def walk_column(
-    asset_id: int, column: str, direction: Direction, depth: int | None = None
-) -> list[tuple[int, str]]:
-    """The columns that a column's values come from or go to, nearest first."""
-    seen = {(asset_id, column.casefold())}
-    found: list[tuple[int, str]] = []
-    level, hop = set(seen), 1
-    while level and (depth is None or hop <= depth):
-        following: set[tuple[int, str]] = set()
-        while level:
-            rows = sql.query(_statement(direction, _LINKS), ids=[asset for asset, _ in level])
-            current, level = level, set()
-            for near, far, is_temporary, links in rows:
-                for link in LINKS.decode(links) if links else ():
-                    ends = (link.source, link.target)
-                    here, there = ends if direction == "downstream" else ends[::-1]
-                    # Tools disagree on a column's case, Snowflake's above all.
-                    step = (far, there.casefold())
-                    if link.is_direct and (near, here.casefold()) in current and step not in seen:
-                        seen.add(step)
-                        (level if is_temporary else following).add(step)
-                        found += [] if is_temporary else [(far, there)]
-        level, hop = following, hop + 1
+def neighbours(
+    asset_ids: Collection[int], direction: Direction, as_of: datetime | None = None
+) -> dict[int, dict[int, list[int]]]:
+    """For each asset, those one hop away and the edges that lead there, past temporary tables."""
+    direct: dict[int, list[tuple[int, bool, int]]] = defaultdict(list)
+    level, asked = list(asset_ids), set(asset_ids)
+    while level:
+        rows = edges_from(level, direction, as_of, ", edge.id")
+        for near, *step in rows:
+            direct[near].append(tuple(step))
+        level = list({far for _, far, is_temporary, _ in rows if is_temporary} - asked)
+        asked.update(level)
+    found: dict[int, dict[int, list[int]]] = {}
+    for start in asset_ids:
+        found[start] = defaultdict(list)
+        waiting, passed = [start], {start}
+        while waiting:
+            for far, is_temporary, edge_id in direct[waiting.pop()]:
+                if not is_temporary or far in asset_ids:
+                    found[start][far].append(edge_id)
+                elif far not in passed:
+                    passed.add(far)
+                    waiting.append(far)
     return found
 
 
-def _statement(direction: Direction, more: str = "") -> str:
-    near = "downstream" if direction == "upstream" else "upstream"
-    return _NEIGHBOURS.format(near=near, far=direction, more=more)
+def datasets_beneath(asset_ids: Collection[int]) -> dict[int, set[int]]:
+    """The datasets that each metric or dashboard rests on. A dataset rests on itself."""
+    beneath = Walk()
+    consuming = Asset.objects.filter(kind__in=(*CONSUMING, *AUDIENCES)).values_list("id", flat=True)
+    level, passed = list(asset_ids), set[int]()
+    while level := list(set(consuming.filter(id__any=level)) - passed):
+        passed.update(level)
+        found = neighbours(level, "upstream")
+        beneath.neighbours.update({near: set(far) for near, far in found.items()})
+        level = [far for each in found.values() for far in each]
+    # One that reads nothing known stands for itself, so that it is not taken to be fine.
+    through = {near for near in passed if beneath.neighbours[near]}
+    return {id_: beneath.reached_from([id_]) - through or {id_} for id_ in asset_ids}

@@ -65,8 +65,8 @@ class Derivation(models.Model):
     fingerprint = models.UUIDField(null=True, help_text="Of the SQL and its inputs' columns.")
     parsed_at = models.DateTimeField(null=True)
     reads = ArrayField(models.UUIDField(), db_default=[], help_text="Names, known yet or not.")
-    columns = ArrayField(models.TextField(), null=True, help_text="Null unless it gives them all.")
-    column_count = models.IntegerField(db_default=0)
+    columns = ArrayField(models.TextField(), db_default=[])
+    is_complete = models.BooleanField(db_default=False, help_text="It has no other columns.")
     unresolved = ArrayField(models.TextField(), db_default=[])
     problem = models.TextField(db_default="")
 

@@ -18,6 +18,7 @@ from catalog.parsing.names import Name
 
 T = TypeVar("T")
 
+MAX_SUMMARY_LENGTH = 300
 ANY_COLUMN = "*"
 EPHEMERAL = "ephemeral"  # The type of a dataset that is only a part of other datasets' SQL.
 
@@ -247,6 +248,10 @@ class Facts(Struct):
         key = digest(encoded)
         self.contents[key] = encoded
         return key
+
+    def add_failure(self, message: str, trace: str = "") -> Failure:
+        summary = " ".join(message[: MAX_SUMMARY_LENGTH * 2].split())[:MAX_SUMMARY_LENGTH]
+        return Failure(summary, self.add_content([message, trace]))
 
     def absorb(self, other: Self) -> None:
         _absorb_each(self.activities, other.activities)

@@ -97,6 +97,50 @@ class TestMetadata(Shape):
     kwargs: TestArguments | None = None
 
 
+class Checksum(Shape):
+    checksum: str | None = None
+
+
+class Element(Shape):
+    """A semantic model's measure, dimension or entity."""
+
+    name: str = ""
+    type: str | None = None
+    expr: str | int | float | bool | None = None
+    agg: str | None = None
+    agg_time_dimension: str | None = None
+
+    @property
+    def sql(self) -> str:
+        return self.name if self.expr is None else str(self.expr)
+
+
+class Where(Shape):
+    where_sql_template: str | None = None
+    where_filters: "list[Where] | None" = None
+
+
+class MetricInput(Shape):
+    name: str = ""
+    filter: Where | None = None
+
+
+class TypeParameters(Shape):
+    expr: str | int | float | None = None
+    measure: MetricInput | None = None
+    input_measures: list[MetricInput] | None = None
+    numerator: MetricInput | None = None
+    denominator: MetricInput | None = None
+    metrics: list[MetricInput] | None = None
+    metric_aggregation_params: Element | None = None
+
+
+class Comparison(Shape):
+    field: str = ""
+    operator: str = ""
+    value: Any = None
+
+
 class Node(Shape):
     """A model, seed, snapshot, source, test, exposure, metric, semantic model or group."""
 
@@ -123,6 +167,37 @@ class Node(Shape):
     freshness: Freshness | None = None
     attached_node: str | None = None
     test_metadata: TestMetadata | None = None
+    checksum: Checksum | str | None = None
+    language: str | None = None
+    compiled_code: str | None = None
+    compiled_sql: str | None = None  # Before dbt 1.3.
+    type: str | None = None
+    # A metric's.
+    type_params: TypeParameters | None = None
+    filter: Where | None = None
+    # A metric's, before dbt 1.6.
+    calculation_method: str | None = None
+    expression: str | int | None = None
+    sql: str | int | None = None
+    timestamp: str | None = None
+    filters: list[Comparison] | None = None
+    # A semantic model's.
+    measures: list[Element] | None = None
+    dimensions: list[Any] | None = None  # An old metric's are only names.
+    entities: list[Element] | None = None
+    primary_entity: str | None = None
+    defaults: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.resource_type not in BUILT:  # A test's SQL would only swell the log.
+            self.compiled_code = self.compiled_sql = self.checksum = None
+        if self.dimensions:
+            described = [each for each in self.dimensions if not isinstance(each, str)]
+            self.dimensions = msgspec.convert(described, list[Element], from_attributes=True)
+
+    @property
+    def all_meta(self) -> dict[str, Any]:
+        return (self.meta or {}) | (self.config.meta or {})
 
     @property
     def parents(self) -> list[str]:

@@ -1,9 +1,11 @@
 """Reads what a manifest declares: datasets, their documentation, their rules and their lineage."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from catalog.parsing.dbt.artifacts import BUILT, Allowance, Config, DocumentedColumn, Node
 from catalog.parsing.dbt.project import READERS, Project
+from catalog.parsing.dbt.readers import read_reader
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import EPHEMERAL, Code, Column, JobType, Listing, Usage
 from catalog.parsing.names import dataset_name
@@ -11,7 +13,9 @@ from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.events import DECLARED_LINEAGE
 from catalog.parsing.openlineage.reading import MAX_LABEL_LENGTH, labels
 
-TYPES = {"exposure": "dashboard", "metric": "metric"}
+# A `meta` key makes tags only where it sorts the project into a few classes.
+MAX_META_VALUES = 8
+MAX_META_LENGTH = 24
 
 
 def read_manifest(project: Project) -> None:
@@ -21,35 +25,44 @@ def read_manifest(project: Project) -> None:
     defined = {key: n for key, n in project.of_type(*BUILT, *READERS).items() if not n.deferred}
     sources = project.of_type("source")
     # Sources come last, to add to what is said of a seed or model that is the same table.
+    classes = _classifying_keys((defined | sources).values())
     for node_id, node in (defined | sources).items():
-        _describe(project, node_id, node)
+        _describe(project, node_id, node, classes)
     for node_id, node in defined.items():
         _declare_lineage(project, node_id, node)
+    models = project.of_type("model").values()
+    if bare := sum(not (n.compiled_code or n.compiled_sql or n.deferred) for n in models):
+        project.notes.append(
+            f"manifest.json: no compiled SQL for {bare:,} of {len(models):,} models. "
+            "For their column lineage, import after `dbt compile` or `dbt docs generate`."
+        )
     _document_columns(project, defined | sources)
     _declare_freshness(project, sources)
     _join_nicknames(project, sources)
     _list(project, defined | sources)
 
 
-def _describe(project: Project, node_id: str, node: Node) -> None:
+def _describe(project: Project, node_id: str, node: Node, classes: set[str]) -> None:
     details = project.facts.datasets[project.datasets[node_id].key]
     is_source = node.resource_type == "source"
     # What is undocumented here must not erase what another tool says.
-    if description := "\n\n".join(filter(None, (node.label, node.description, node.url))):
-        details.description = details.description or project.claim(description.strip())
+    if node.description:
+        details.description = details.description or project.claim(node.description.strip())
     if owners := _owners(project, node):
         details.owners = details.owners or project.claim(owners)
     group = node.group or node.config.group
-    tags = {*_tags(node), *labels([facets.Tag("group", group)] if group else [])}
+    tags = {*_tags(node, classes), *labels([facets.Tag("group", group)] if group else [])}
     if tags or not is_source:
         details.tags = project.claim(sorted({*tags, *(details.tags.value if details.tags else ())}))
     column_tags = {c.name: found for c in (node.columns or {}).values() if (found := _tags(c))}
     if column_tags or not is_source:
         details.column_tags = project.claim(column_tags)
     # An ephemeral model has a name like a table's, which a real table may also have.
+    if node.resource_type in READERS:
+        return
     if not node.is_ephemeral:
         stored_as = "view" if node.config.materialized == "view" else "table"
-        details.type = project.claim(TYPES.get(node.resource_type, stored_as))
+        details.type = project.claim(stored_as)
     elif not details.type:
         details.type = project.claim(EPHEMERAL)
 
@@ -63,13 +76,26 @@ def _texts(value: object) -> list[str]:
     return [each for each in values if each and isinstance(each, str)]
 
 
-def _tags(described: Node | DocumentedColumn) -> list[str]:
-    """Its tags, and each plain value of its `meta` as `key:value`."""
+def _classifying_keys(nodes: Iterable[Node]) -> set[str]:
+    values = defaultdict(set)
+    for node in nodes:
+        for key, value in node.all_meta.items():
+            values[key].add(str(value))
+    return {
+        key
+        for key, found in values.items()
+        if len(found) <= MAX_META_VALUES and max(map(len, found)) <= MAX_META_LENGTH
+    }
+
+
+def _tags(described: Node | DocumentedColumn, keys: set[str] | None = None) -> list[str]:
+    """Its tags, and the plain values of its `meta`, or of these keys, as `key:value`."""
     bare = _texts(described.tags) + _texts((described.config or Config()).tags)
     valued = [
         facets.Tag(key, "false" if value is False else value)
         for key, value in _meta(described).items()
-        if key != "owner" and isinstance(value, str | int | float) and value != ""
+        if key not in ("owner", "certified") and (keys is None or key in keys)
+        if isinstance(value, str | int | float) and value != ""
     ]
     return labels([*map(facets.Tag, bare), *valued])
 
@@ -89,15 +115,18 @@ def _declare_lineage(project: Project, node_id: str, node: Node) -> None:
     if node.resource_type in READERS:
         job = DECLARED_LINEAGE
         project.facts.add_job(job)
+        usage = read_reader(project, node_id, node)
     else:
         job = project.job(node_id)
         details = project.facts.jobs[job.key]
         details.type = project.claim(JobType("dbt", node.resource_type))
         details.code = project.claim(Code("", node.original_file_path or "", project.sent.revision))
+        usage = Usage(stated_sources=project.claim(project.sources_of(node_id)))
+        if queries := project.queries_of(node):
+            usage.queries = project.claim(queries)
     statement = project.statement(node_id, project.defined_at)
     statement.is_definition = True
     statement.details.job = project.claim(job.key)
-    usage = Usage(stated_sources=project.claim(project.sources_of(node_id)))
     statement.outputs[project.datasets[node_id].key] = usage
 
 

@@ -5,16 +5,19 @@ from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
-from catalog.parsing.dbt.artifacts import BUILT, Import, Metadata, Node
+from catalog.parsing.dbt.artifacts import BUILT, Checksum, Import, Metadata, Node
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, ActivityDetails, Claim, Facts, Sources
 from catalog.parsing.names import PRODUCTION, Name, dataset_name, environment_of, job_name
+from catalog.parsing.queries import Query
 from catalog.parsing.times import believable, parse_time
 
 T = TypeVar("T")
 
 TABLES = (*BUILT, "source")
 READERS = ("exposure", "metric")
+NOT_COMPILED = "The manifest has no compiled SQL for it. Run `dbt compile`, and import it again."
+PYTHON = "It is a Python model, which has no SQL to read."
 
 
 class Project:
@@ -79,13 +82,32 @@ class Project:
         parents = [
             each
             for parent in self.nodes[node_id].parents
-            for each in (self.nodes[parent].parents if self._is_semantic(parent) else [parent])
+            for each in (self.nodes[parent].parents if self.is_semantic(parent) else [parent])
         ]
         keys = {self.datasets[parent].key for parent in parents if parent in self.datasets}
         own = self.datasets.get(node_id)
         return dict.fromkeys(sorted(key for key in keys if not own or key != own.key))
 
-    def _is_semantic(self, node_id: str) -> bool:
+    def queries_of(self, node: Node, compiled: str | None = None) -> str | None:
+        """The digest of a model's SQL, or of why there is none. A seed has nothing to say."""
+        if node.resource_type == "seed":
+            return None
+        if node.language == "python":
+            return self.facts.add_content([Query("", note=PYTHON)])
+        code = node.checksum.checksum if isinstance(node.checksum, Checksum) else node.checksum
+        # Without a checksum, nothing shows that SQL compiled earlier is still this model's.
+        checksum = key_of(self.sent.namespace, node.table, code or "", *sorted(node.parents))
+        uncompiled = self.facts.add_content([Query("", note=NOT_COMPILED, checksum=checksum)])
+        if not (text := node.compiled_code or node.compiled_sql or compiled):
+            return uncompiled
+        dialect = self.sent.manifest.metadata.adapter_type or ""
+        query = Query(text, dialect, adds_columns=node.resource_type == "snapshot")
+        content = self.facts.add_content([query])
+        if code:
+            self.facts.compilations.add((uncompiled, content, self.defined_at))
+        return content
+
+    def is_semantic(self, node_id: str) -> bool:
         return node_id.startswith("semantic_model.") and node_id in self.nodes
 
     def of_type(self, *resource_types: str) -> dict[str, Node]:

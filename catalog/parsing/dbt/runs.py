@@ -19,7 +19,6 @@ from catalog.parsing.facts import (
     Usage,
 )
 from catalog.parsing.openlineage.reading import count
-from catalog.parsing.openlineage.runs import MAX_SUMMARY_LENGTH
 
 # Other commands, such as `docs generate` and `compile`, call each node a success and run none.
 COMMANDS_THAT_RUN = ("build", "run", "test", "seed", "snapshot", "retry")
@@ -121,14 +120,14 @@ def _read_result(project: Project, ran: RunResults, result: Result, node: Node) 
     if result.compiled_code:
         run.details.sql = project.claim(project.facts.add_content(result.compiled_code), at)
     if ending == Ending.FAILED and (message := str(result.message or "").strip()):
-        summary = " ".join(message.split())[:MAX_SUMMARY_LENGTH]
-        failure = Failure(summary, project.facts.add_content([message, ""]))
-        run.details.failure = project.claim(failure, at)
+        run.details.failure = project.claim(project.facts.add_failure(message), at)
     if _is_described(project, ran):
         run.inputs = {key: Usage() for key in project.sources_of(result.unique_id)}
 
     if node.resource_type in BUILT:
         usage = run.outputs[project.datasets[result.unique_id].key] = Usage()
+        if _is_described(project, ran) and (queries := project.queries_of(node, result.compiled_code)):
+            usage.queries = project.claim(queries, at)
         if ran.args.empty:  # `--empty` builds each table without rows, which is no load.
             usage.lifecycle = project.claim(Lifecycle("truncate"), at)
         elif (rows := _rows_written(result, node)) is not None:

@@ -153,6 +153,7 @@ class ErrorMessage(Facet):
 
 class Sql(Facet):
     query: str | None = None
+    dialect: str | None = None
 
 
 class SourceCodeLocation(Facet):

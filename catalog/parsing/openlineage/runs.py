@@ -11,9 +11,9 @@ from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.datasets import identify, state_sources
 from catalog.parsing.openlineage.envelope import Facets, Job
 from catalog.parsing.openlineage.reading import Reading, as_text, check_outcomes, labels
+from catalog.parsing.queries import Query
 from catalog.parsing.times import parse_time
 
-MAX_SUMMARY_LENGTH = 300
 
 
 def read_job(reading: Reading, job: Job, activity: Activity) -> str:
@@ -38,6 +38,10 @@ def read_job(reading: Reading, job: Job, activity: Activity) -> str:
     if sql := reading.facet(job.facets, "sql", facets.Sql):
         content = reading.facts.add_content(sql.query) if sql.query else None
         activity.details.sql = reading.claim(content)
+        is_spark = kind and (kind.integration or "").lower() == "spark"
+        dialect = sql.dialect or ("spark" if is_spark else "")
+        query = Query(sql.query or "", dialect, is_shared=len(activity.outputs) > 1)
+        activity.details.queries = reading.claim(content and reading.facts.add_content([query]))
     if lineage := reading.facet(job.facets, "lineage", facets.Lineage):
         for entry in lineage.entries or ():
             if entry.type != "JOB" and (target := identify(entry)):
@@ -90,6 +94,4 @@ def _failure(reading: Reading, error: facets.ErrorMessage) -> Failure | None:
     message, trace = as_text(error.message).strip(), as_text(error.stack_trace).strip()
     if not (message or trace):
         return None
-    message = message or trace.splitlines()[-1]
-    summary = " ".join(message[: MAX_SUMMARY_LENGTH * 2].split())[:MAX_SUMMARY_LENGTH]
-    return Failure(summary, reading.facts.add_content([message, trace]))
+    return reading.facts.add_failure(message or trace.splitlines()[-1], trace)
