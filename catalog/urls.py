@@ -9,7 +9,6 @@ from catalog.identity import views as identity
 from catalog.ingest import api as ingest_api
 from catalog.ingest import views as ingest
 from catalog.ingest.loads import receive_loads
-from catalog.lineage.api import DatasetLineage
 from catalog.releases import views as releases
 from catalog.releases.api import receive_artifacts
 from catalog.runs import views as runs
@@ -30,7 +29,7 @@ urlpatterns = [
     path("api/v1/datasets", readable(assets_api.DatasetList.as_view())),
     path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
     path("api/v1/datasets/<int:dataset_id>/checks", readable(assets_api.DatasetChecks.as_view())),
-    path("api/v1/datasets/<int:dataset_id>/lineage", readable(DatasetLineage.as_view())),
+    path("", include("catalog.lineage.urls")),
     path("api/v1/runs/<uuid:run_id>", readable(RunDetail.as_view())),
     path("", include("catalog.dashboards.urls")),
     path("catalog/", catalog_page, name="catalog"),

@@ -10,6 +10,8 @@ from django.utils import timezone
 from accounts.models import SignInLink
 from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS
+from catalog.lineage.inferring import infer_stale
+from catalog.models import Derivation
 from incidents.judging import judge
 from metadata_app.celery import app
 from outbox.delivery import deliver_due
@@ -18,6 +20,7 @@ JUDGE_AT_LEAST_EVERY_SECONDS = 5
 
 # Two rounds overlap parsing with writing. More would only take threads from deliveries.
 _processing_slots = threading.Semaphore(2)
+_parsing_slots = threading.Semaphore(1)
 _delivery_slots = threading.Semaphore(1)
 
 
@@ -51,7 +54,21 @@ def _process_a_round() -> bool:
     judged = judge(timezone.now())
     if judged.messages:
         deliver_messages.delay()
+    if not batch.is_full and Derivation.objects.filter(staleness__gt=0).exists():
+        infer_lineage.apply_async(expires=60)
     return batch.is_full or judged.is_full
+
+
+@app.task(name="headwater.infer_lineage")
+def infer_lineage() -> None:
+    """It holds one thread, which mostly waits for the parser's own process."""
+    if not _parsing_slots.acquire(blocking=False):
+        return
+    try:
+        infer_stale()
+    finally:
+        _parsing_slots.release()
+    process_events.delay()  # For the edges that it found, and SQL that came as it ended.
 
 
 @app.task(name="headwater.deliver_messages")

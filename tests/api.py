@@ -76,10 +76,13 @@ class InProcessApi(Api):
 
     def settle(self):
         from catalog.ingest.applying import apply_pending
+        from catalog.lineage.inferring import infer_stale
+        from catalog.parsing.sql.tracing import trace
         from incidents.judging import judge
 
         while apply_pending().is_full:
             pass
+        infer_stale(trace)
         judge(timezone.now())
         while self.get("ingestion")["pending"]:
             judge(timezone.now())

@@ -26,6 +26,7 @@ def node(node_id, *parents, **fields):
         "database": "shop",
         "schema": "public",
         "depends_on": {"nodes": parents},
+        "compiled_code": "select 1",
         **fields,
     }
 

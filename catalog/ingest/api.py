@@ -98,7 +98,8 @@ class BacklogParameters(serializers.Serializer[Any]):
 
 
 class BacklogSerializer(serializers.Serializer[Any]):
-    pending = serializers.IntegerField(help_text="Events to apply, plus changes to judge.")
+    pending = serializers.IntegerField(help_text="Events to apply, changes to judge, SQL to parse.")
+    to_parse = serializers.IntegerField(help_text="The part of `pending` that is SQL.")
     failed = serializers.IntegerField(help_text="Events set aside.")
     now = serializers.DateTimeField(help_text="The server's clock.")
 
@@ -109,7 +110,14 @@ class Ingestion(APIView):
         """The backlog. Once `pending` is 0, every acknowledged event shows in every answer."""
         asked, now = parameters_of(request, BacklogParameters), timezone.now()
         backlog = read_backlog(min(asked.get("received_before", now), now), asked["received_after"])
-        return Response({"pending": backlog.pending, "failed": backlog.failed, "now": now})
+        return Response(
+            {
+                "pending": backlog.pending,
+                "to_parse": backlog.to_parse,
+                "failed": backlog.failed,
+                "now": now,
+            }
+        )
 
 
 def add_to_schema(result: dict[str, Any], **_: object) -> dict[str, Any]:

@@ -19,7 +19,8 @@ BACKLOG = """
         (SELECT count(*) FROM catalog_change WHERE received_at <= %(before)s)
             + (SELECT count(*) FROM catalog_status WHERE valid_until <= %(before)s),
         count(*) FILTER (WHERE reason <> '' AND received_at >= %(after)s),
-        min(received_at) FILTER (WHERE reason = '')
+        min(received_at) FILTER (WHERE reason = ''),
+        (SELECT count(*) FROM catalog_derivation WHERE staleness > 0)
     FROM catalog_queuedevent
 """
 
@@ -30,10 +31,11 @@ class Backlog:
     to_judge: int
     failed: int
     oldest_received_at: datetime | None
+    to_parse: int
 
     @property
     def pending(self) -> int:
-        return self.to_apply + self.to_judge
+        return self.to_apply + self.to_judge + self.to_parse
 
 
 def read_backlog(received_before: datetime, received_after: datetime = EARLIEST) -> Backlog:

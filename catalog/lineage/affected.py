@@ -123,7 +123,7 @@ def _confirm(found: dict[int, Affected], failing: Collection[int], since: dateti
             is_related = not (each.columns and outcome.column) or _overlap(checked, each.columns)
             is_since = not since or outcome.checked_at >= since
             if outcome.result in (Result.FAIL, Result.WARN) and is_related and is_since:
-                each.confirmed_by = outcome.title or f"{outcome.kind} {outcome.column}".strip()
+                each.confirmed_by = outcome.label
                 break
 
 

@@ -29,7 +29,9 @@ class Coverage:
 
 
 def coverage_of(asset: Asset) -> Coverage:
-    flows = [flow for (_, far), flow in flows_from([asset.id], "upstream").items() if far != asset.id]
+    flows = [
+        flow for (_, far), flow in flows_from([asset.id], "upstream").items() if far != asset.id
+    ]
     derivations = list(asset.derivations.defer("reads"))
     columns = columns_of(asset)
     traced = {link.target.casefold() for f in flows for link in f.links if link.is_certain}
@@ -72,17 +74,21 @@ def _without_inputs(asset: Asset) -> tuple[str, str]:
     return "source", "Nothing is known to feed it: it is a source, or its loader does not report."
 
 
-def columns_of(asset: Asset, as_of: datetime | None = None) -> list[str]:
+def columns_of(asset: Asset, as_of: datetime | None = None, with_read: bool = False) -> list[str]:
     """Its schema's, and any others that its own SQL or its edges name."""
     names = [VALUE] if asset.kind == Kind.METRIC else [column.name for column in asset.columns]
-    names += [name for found in asset.derivations.values_list("columns", flat=True) for name in found]
+    names += [
+        name for found in asset.derivations.values_list("columns", flat=True) for name in found
+    ]
     for flow in flows_from([asset.id], "upstream", as_of).values():
         names += [link.target for link in flow.links if link.is_certain]
-    if not asset.schema_id:
+    if with_read or not asset.schema_id:
         for flow in flows_from([asset.id], "downstream", as_of).values():
             names += [link.source for link in flow.links if link.is_certain]
     spellings = {name.casefold(): name for name in reversed(names)}
-    return [spellings[key] for key in dict.fromkeys(map(str.casefold, names)) if key not in ("", "*")]
+    return [
+        spellings[key] for key in dict.fromkeys(map(str.casefold, names)) if key not in ("", "*")
+    ]
 
 
 def unread_sql(actor: Actor) -> QuerySet[Derivation]:

@@ -47,7 +47,9 @@ def mark_stale(names: list[str]) -> None:
 def note_rewired(asset_ids: Iterable[int]) -> None:
     """What feeds these has changed, so their health must be judged again."""
     now = timezone.now()
-    Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids)
+    Change.objects.bulk_create(
+        Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids
+    )
 
 
 def write_queries(facts: Facts) -> None:

@@ -250,7 +250,10 @@ def _keys(parts: list[str], query: Query, output: Known) -> list[str]:
         if not query.schema and not query.database:
             return []  # Its schema depends on a search path that is not known.
         parts = [*filter(None, [query.schema]), *parts]
-    names = {".".join(parts), ".".join([database, *parts] if database and len(parts) < 3 else parts)}
+    names = {
+        ".".join(parts),
+        ".".join([database, *parts] if database and len(parts) < 3 else parts),
+    }
     namespace = query.namespace or output.namespace
     return [dataset_name(namespace, each).key for name in names for each in {name, name.lower()}]
 

@@ -171,7 +171,9 @@ def _loads(
     return found
 
 
-def _that_read(loads: list[_Load], spans: set[Interval]) -> dict[tuple[Interval | None, str], Rerun]:
+def _that_read(
+    loads: list[_Load], spans: set[Interval]
+) -> dict[tuple[Interval | None, str], Rerun]:
     """The latest run of each interval and partition that overlaps one of the spans."""
     moments = sorted({load.start for load in loads if load.start})
     runs = {}

@@ -38,7 +38,11 @@ class Walk:
 
 
 def walk(
-    starts: Iterable[int], direction: Direction, depth: int | None = None, enough: int | None = None, as_of: datetime | None = None
+    starts: Iterable[int],
+    direction: Direction,
+    depth: int | None = None,
+    enough: int | None = None,
+    as_of: datetime | None = None,
 ) -> Walk:
     """`enough` ends the walk after the level at which it has reached that many assets."""
     result = Walk()

@@ -5,7 +5,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 
-from catalog.models.assets import Asset, Content
+from catalog.models.assets import Asset, Content, Kind
 from catalog.models.base import UNCHECKED, VisibleQuerySet
 from catalog.models.runs import Job
 
@@ -51,6 +51,13 @@ class Edge(models.Model):
                 fields=["job", "downstream_key", "upstream_key"], name="one_edge_a_job"
             ),
         ]
+
+    @property
+    def kind(self) -> str:
+        """Business lineage leads to what people use; runtime lineage was seen to happen."""
+        if self.downstream.kind != Kind.DATASET:
+            return "business"
+        return "runtime" if self.origin in (Origin.OBSERVED, Origin.RENAMED) else "technical"
 
 
 class Derivation(models.Model):

@@ -61,7 +61,7 @@ def test_lineage_passes_through_ephemeral_and_semantic_models(api):
     ]
     send(api, manifest(*nodes))
     assert api.lineage(RAW, "downstream", depth=1) == [f"{ORDERS}_v2"]
-    assert api.lineage("exposure.board", "upstream") == ["metric.revenue", f"{ORDERS}_v2", RAW]
+    assert api.lineage("exposure.board", "upstream") == ["revenue", f"{ORDERS}_v2", RAW]
 
 
 def test_a_source_is_one_dataset_under_its_identifier_and_dbt_ols_name(api):
@@ -112,7 +112,7 @@ def test_removals_hold_in_any_order_and_after_a_replay(api, order):
     for _ in range(2):
         assert api.lineage(ORDERS, "upstream") == [RAW]
         removed = Asset.objects.filter(is_removed=True).values_list("name", flat=True)
-        assert sorted(removed) == ["exposure.board", "shop.public.old"]
+        assert sorted(removed) == ["board", "shop.public.old"]
         assert Run.objects.count() == 3
         list(replay_log())
     assert "removed from its dbt project" in api.page(f"/datasets/{api.id_of('shop.public.old')}/")

@@ -96,11 +96,16 @@ class _MetricReading:
             terms.append(term)
             if table := self._table_under(model):
                 conditions = [self._resolved(each, model) for each in (*filters, *own)]
-                time = measure.agg_time_dimension or (model.defaults or {}).get("agg_time_dimension")
+                time = measure.agg_time_dimension or (model.defaults or {}).get(
+                    "agg_time_dimension"
+                )
                 at = next((d.sql for d in model.dimensions or () if d.name == time), "")
                 self._add(table, term, conditions, "", at)
         if not terms:  # A filter on other metrics still reads the tables that hold its columns.
-            for each in (*filters, *(c for given in inputs if given for c in _conditions(given.filter))):
+            for each in (
+                *filters,
+                *(c for given in inputs if given for c in _conditions(given.filter)),
+            ):
                 self._resolved(each, None)
         return terms
 
@@ -127,7 +132,11 @@ class _MetricReading:
                     element = next((each for each in elements if each.name == found[1]), None)
                     if element and model is own:
                         return f"({element.sql})"
-                    if element and _is_meant(found[0], model) and (table := self._table_under(model)):
+                    if (
+                        element
+                        and _is_meant(found[0], model)
+                        and (table := self._table_under(model))
+                    ):
                         self._add(table, "1", [f"({element.sql}) IS NOT NULL"], "")
                         return "NULL"
             return "NULL"

@@ -12,7 +12,6 @@ from catalog.parsing.facts import (
     CheckOutcome,
     Code,
     Ending,
-    Failure,
     JobType,
     Lifecycle,
     Statistics,
@@ -126,7 +125,9 @@ def _read_result(project: Project, ran: RunResults, result: Result, node: Node) 
 
     if node.resource_type in BUILT:
         usage = run.outputs[project.datasets[result.unique_id].key] = Usage()
-        if _is_described(project, ran) and (queries := project.queries_of(node, result.compiled_code)):
+        if _is_described(project, ran) and (
+            queries := project.queries_of(node, result.compiled_code)
+        ):
             usage.queries = project.claim(queries, at)
         if ran.args.empty:  # `--empty` builds each table without rows, which is no load.
             usage.lifecycle = project.claim(Lifecycle("truncate"), at)

@@ -15,7 +15,6 @@ from catalog.parsing.queries import Query
 from catalog.parsing.times import parse_time
 
 
-
 def read_job(reading: Reading, job: Job, activity: Activity) -> str:
     """Returns the job's key."""
     name = job_name(job.namespace, job.name)

@@ -39,7 +39,9 @@ class BoundedTracer:
     def _ask(self, line: bytes) -> bytes:
         command = [sys.executable, "-P", "-m", "catalog.parsing.sql.serving", str(self.seconds)]
         pipe = subprocess.PIPE
-        process = self._process = self._process or subprocess.Popen(command, stdin=pipe, stdout=pipe)
+        process = self._process = self._process or subprocess.Popen(
+            command, stdin=pipe, stdout=pipe
+        )
         assert process.stdin
         assert process.stdout
         with suppress(BrokenPipeError):

@@ -155,7 +155,9 @@ class Tracer:
             if (key := name.casefold()) not in left_out:
                 uses = scope.uses(swaps.pop(key).this) if key in swaps else uses
                 into.columns.append((renames.pop(key).alias if key in renames else name, uses))
-        into.columns += [(e.alias, scope.uses(e.this)) for e in (*renames.values(), *swaps.values())]
+        into.columns += [
+            (e.alias, scope.uses(e.this)) for e in (*renames.values(), *swaps.values())
+        ]
         into.rests += [rest for each in relations for rest in each.rests]
         into.spares += [spare for each in relations for spare in each.spares]
         into.has_gaps |= bool(is_changed) or any(each.has_gaps for each in relations)
@@ -206,7 +208,9 @@ class Tracer:
             keys = {name.casefold(): name for name in shared}
             merged = [(name, scope.joined[key]) for key, name in keys.items()]
             if self.dialect == "duckdb":  # It leaves a shared column in its place.
-                star = [(n, scope.joined[n.casefold()] if n.casefold() in keys else u) for n, u in star]
+                star = [
+                    (n, scope.joined[n.casefold()] if n.casefold() in keys else u) for n, u in star
+                ]
                 there = {name.casefold() for name, _ in star}
                 star += [column for column in merged if column[0].casefold() not in there]
             else:

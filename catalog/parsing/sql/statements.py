@@ -80,7 +80,9 @@ class Script:
         is_whole = isinstance(statement, exp.Create)
         if not (body := statement.expression):
             is_empty_table = is_whole and names and not self._matches(_parts(table), [self.output])
-            return Written(Relation([(n, NOTHING) for n in names]), True) if is_empty_table else None
+            return (
+                Written(Relation([(n, NOTHING) for n in names]), True) if is_empty_table else None
+            )
         relation = self.tracer.trace(body, scope.inner())
         is_by_position = not (names or is_whole or statement.args.get("by_name"))
         if is_by_position and not (names := self._columns_of(table)):

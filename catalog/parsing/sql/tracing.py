@@ -53,7 +53,9 @@ def trace(question: Question) -> Traced:
 
 def trace_all(questions: Mapping[str, Question]) -> dict[str, Traced]:
     """Tables that read each other, by their keys: each sees the columns traced for its inputs."""
-    graph = {key: {t.key for t in q.inputs} & questions.keys() - {key} for key, q in questions.items()}
+    graph = {
+        key: {t.key for t in q.inputs} & questions.keys() - {key} for key, q in questions.items()
+    }
     try:
         order = list(TopologicalSorter(graph).static_order())
     except CycleError:

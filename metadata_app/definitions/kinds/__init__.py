@@ -9,6 +9,7 @@ from metadata_app.definitions.kinds.consumers import apply_consumer
 from metadata_app.definitions.kinds.context import Context
 from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader
 from metadata_app.definitions.kinds.datasets import apply_dataset
+from metadata_app.definitions.kinds.lineage import apply_edge
 from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
 from metadata_app.definitions.kinds.reports import apply_report
 
@@ -19,6 +20,7 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "dataset": apply_dataset,
     "metric": apply_metric,
     **{kind: partial(apply_reader, kind) for kind in ("dashboard", "ml_model", "api")},
+    "edge": apply_edge,
     "report": apply_report,
     "consumer": apply_consumer,
     "channel": apply_channel,

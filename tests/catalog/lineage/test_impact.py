@@ -1,0 +1,118 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from catalog.lineage.ordering import in_stages
+from catalog.lineage.rebuilding import period_of
+from tests.catalog.lineage.shop import DEFINITIONS, MODELS, RAW, impact
+from tests.factories import check_run, column_lineage, dataset, minutes, run_event, schema
+
+REVENUE = ["Board", "Daily revenue", "Revenue KPI", "s.fct_revenue", "s.stg_orders"]
+
+
+@pytest.fixture
+def shop(api):
+    api.send(RAW, *MODELS)
+    api.apply(DEFINITIONS)
+    return api
+
+
+def test_a_column_reaches_only_what_uses_it_and_a_filter_reaches_every_column(shop):
+    assert impact(shop, "raw.orders") == sorted([*REVENUE, "Support", "ledger", "s.notes"])
+    assert impact(shop, "raw.orders", column="AMOUNT") == REVENUE
+    assert impact(shop, "raw.orders", column="note") == ["Support", "s.notes", "s.stg_orders"]
+    assert impact(shop, "raw.orders", column="status") == sorted([*REVENUE, "ledger"])
+    path = f"/api/v1/datasets/{shop.id_of('raw.orders')}/impact"
+    assert shop.request("GET", path, column="amont").status_code == 400
+
+
+def test_a_reader_with_unknown_columns_is_never_left_out(shop):
+    partly = dataset(
+        "partly", schema=schema("n", "note"), columnLineage=column_lineage(n="s.notes.id")
+    )
+    shop.send(
+        run_event(job="copy", inputs=["s.notes"], outputs=["copy"]),
+        run_event(job="partly", inputs=["s.notes"], outputs=[partly]),
+    )
+    found = shop.get(f"datasets/{shop.id_of('raw.orders')}/impact", column="note")["datasets"]
+    traced = {each["name"]: each["is_traced"] for each in found}
+    assert traced == {"s.stg_orders": True, "s.notes": True, "copy": False, "partly": False}
+    assert "copy" not in impact(shop, "raw.orders", column="amount")
+
+
+def test_only_a_failing_check_on_an_affected_column_confirms(shop, clock):
+    shop.send(check_run("s.fct_revenue", id=False), check_run("s.stg_orders", amount=False))
+    path = f"datasets/{shop.id_of('raw.orders')}/impact"
+    answer = shop.get(path, column="amount")
+    confirmed = {each["name"]: each["confirmed_by"] for each in answer["datasets"]}
+    assert confirmed == {"s.stg_orders": "not_null on amount", "s.fct_revenue": ""}
+    assert {team["name"] for team in answer["teams"]} == {"Finance", "board@example.com"}
+    rows = {r["name"]: r for r in csv.DictReader(io.StringIO(shop.page(f"/api/v1/{path}.csv")))}
+    assert rows["s.fct_revenue"]["status"] == "a check confirms it"
+    assert rows["s.notes"]["status"] == "may be affected"
+    assert rows["ledger"]["contact"] == "ledger@example.com"
+
+
+def test_an_interval_gives_the_runs_that_read_it_in_order(api):
+    def ran(name, source, first, hours, output=None):
+        nominal = {
+            "nominalStartTime": minutes(first * 60).isoformat(),
+            "nominalEndTime": minutes((first + hours) * 60).isoformat(),
+        }
+        facets = {} if output else {"nominalTime": nominal}
+        return run_event(
+            at=minutes((first + hours) * 60 + 5),
+            job=name,
+            inputs=[source],
+            outputs=[output or name],
+            **facets,
+        )
+
+    api.send(
+        *(ran("hourly", "raw", hour, 1) for hour in range(6)),
+        *(ran("thrice", "hourly", hour, 3) for hour in (0, 3)),
+        *(ran("lake", "thrice", day * 24, 24, f"lake/dt=2026-03-0{day + 2}") for day in (0, 1)),
+        *(ran("whole", "thrice", hour, 1, "whole") for hour in (4, 5)),
+        ran("stopped", "raw", -5, 1),
+        ran("later", "raw", 5, 1),
+    )
+    asked = {"start": "2026-03-02T13:30", "end": "2026-03-02T15:00"}
+    plan = api.get(f"datasets/{api.id_of('raw')}/impact", **asked)["plan"]
+    starts = [
+        (s["stage"], s["dataset"], [(r["interval_start"] or "")[8:13] for r in s["runs"]])
+        for s in plan
+    ]
+    assert starts == [
+        (1, "hourly", ["02T13", "02T14"]),
+        (2, "thrice", ["02T12"]),
+        (3, "lake", ["02T00"]),
+        (3, "whole", [""]),
+    ]
+    assert plan[2]["runs"][0]["partition"] == "dt=2026-03-02"
+    assert impact(api, "raw", **asked) == ["hourly", "lake", "thrice", "whole"]
+
+
+@pytest.mark.parametrize(
+    ("partition", "start", "hours"),
+    [
+        ("dt=2026-01-20", "2026-01-20 00", 24),
+        ("country=DE/dt=20260120/hour=07", "2026-01-20 07", 1),
+        ("year=2026/month=1/day=5", "2026-01-05 00", 24),
+        ("202602", "2026-02-01 00", 28 * 24),
+    ],
+)
+def test_a_partition_names_its_period(partition, start, hours):
+    period = period_of(partition)
+    assert f"{period.start:%Y-%m-%d %H}" == start
+    assert (period.end - period.start).total_seconds() == hours * 3600
+
+
+@given(st.dictionaries(st.integers(0, 8), st.sets(st.integers(0, 8), max_size=3)))
+def test_stages_hold_each_node_once_and_after_its_sources(sources):
+    assert sorted(node for stage in in_stages(sources) for node in stage) == sorted(sources)
+    acyclic = {node: {s for s in found if s < node} for node, found in sources.items()}
+    stages = {node: n for n, stage in enumerate(in_stages(acyclic)) for node in stage}
+    assert all(stages.get(s, -1) < stages[node] for node in acyclic for s in acyclic[node])
