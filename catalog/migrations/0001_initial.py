@@ -957,13 +957,13 @@ class Migration(migrations.Migration):
                 (
                     "columns",
                     django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(),
-                        help_text="Null unless it gives them all.",
-                        null=True,
-                        size=None,
+                        base_field=models.TextField(), db_default=[], size=None
                     ),
                 ),
-                ("column_count", models.IntegerField(db_default=0)),
+                (
+                    "is_complete",
+                    models.BooleanField(db_default=False, help_text="It has no other columns."),
+                ),
                 (
                     "unresolved",
                     django.contrib.postgres.fields.ArrayField(

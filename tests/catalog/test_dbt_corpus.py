@@ -58,7 +58,8 @@ def test_a_set_gives_the_expected_counts(api, name):
         assert jobs[kind] == expected[f"{kind}s"]
     assets = list(Asset.objects.datasets().select_related("schema"))
     kinds = Counter(asset.kind for asset in assets)
-    assert (kinds["dashboard"], kinds["metric"]) == (expected["exposures"], expected["metrics"])
+    exposures = kinds["dashboard"] + kinds["ml_model"] + kinds["api"]
+    assert (exposures, kinds["metric"]) == (expected["exposures"], expected["metrics"])
     assert sum(asset.is_temporary for asset in assets) == expected["ephemeral_models"]
     # Two projects declare their own seeds as sources.
     seeds = [n for n in manifest["nodes"].values() if n["resource_type"] == "seed"]
