@@ -40,6 +40,8 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
             _lower(names_since, key, update.since)
         for key in update.affected_jobs():
             _lower(jobs_since, key, update.since)
+    for measured in facts.measured:
+        _lower(jobs_since, measured.job_id, measured.measured_at)
     for key, since in mark_echoes(updates):
         _lower(jobs_since, key, since)
     for key, since in write_listings(facts.listings).items():

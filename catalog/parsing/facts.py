@@ -58,6 +58,7 @@ class Column(Record):
     type: str = ""
     description: str = ""
     depth: int = 0
+    is_nullable: bool | None = None
 
 
 class ColumnLink(Struct, array_like=True, frozen=True, order=True, omit_defaults=True):
@@ -220,6 +221,20 @@ class Listing(Struct, frozen=True):
     names: frozenset[str]
 
 
+class Measured(Struct, frozen=True):
+    """A number that one event of a run reported."""
+
+    job_id: str
+    run_id: str
+    measured_at: datetime
+    kind: str
+    label: str
+    name_id: str | None  # The key of the dataset that it is about.
+    value: float
+    basis: float | None  # What it is a share of, or should have equalled.
+    unit: str
+
+
 class Facts(Struct):
     activities: dict[str, Activity] = field(default_factory=dict)
     dataset_names: dict[str, Name] = field(default_factory=dict)
@@ -229,6 +244,7 @@ class Facts(Struct):
     same_datasets: set[tuple[str, str]] = field(default_factory=set)
     confirmed_same: set[tuple[str, str]] = field(default_factory=set)  # By a person.
     heartbeats: set[tuple[str, datetime]] = field(default_factory=set)
+    measured: set[Measured] = field(default_factory=set)
     listings: set[Listing] = field(default_factory=set)
     # The digests of a dbt model's Queries, uncompiled and compiled, and when it was compiled.
     compilations: set[tuple[str, str, datetime]] = field(default_factory=set)
@@ -261,6 +277,7 @@ class Facts(Struct):
         self.job_names |= other.job_names
         self.same_datasets |= other.same_datasets
         self.heartbeats |= other.heartbeats
+        self.measured |= other.measured
         self.listings |= other.listings
         self.compilations |= other.compilations
         self.contents |= other.contents

@@ -6,7 +6,8 @@ from datetime import datetime
 import msgspec
 
 from catalog import sql
-from catalog.models import Access, Heartbeat, Job, Run
+from catalog.models import Access, Heartbeat, Job, Measurement, Run
+from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, Facts, JobDetails, Usage, value_of
 from catalog.parsing.names import Name
 from catalog.runs.meaning import FAILED, RUNNING, SUCCEEDED, Meaning, meaning_of
@@ -110,6 +111,8 @@ def write_runs(facts: Facts) -> list[Update]:
         sql.execute(FORGET_OUTPUTS, ids=emptied)
     sql.upsert(Access, [row for update in updates for row in _access_rows(update.now)])
     sql.insert(Heartbeat, [{"run_id": run, "happened_at": at} for run, at in facts.heartbeats])
+    measured = (msgspec.structs.asdict(each) for each in facts.measured)
+    sql.insert(Measurement, [{"key": key_of(*map(str, row.values())), **row} for row in measured])
     return updates
 
 

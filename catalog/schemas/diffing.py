@@ -62,14 +62,14 @@ def compare(
 
 
 def _compare_column(old: Column, new: Column, is_same_tool: bool) -> list[Difference]:
-    if old.type == new.type:
+    if (old.type, old.is_nullable) == (new.type, new.is_nullable):
         return []
     was, now = parse_type(old.type), parse_type(new.type)
     found = []
     if not are_alike(was, now, is_same_tool):
         found.append(Difference("retyped", new.name, not is_widening(was, now), old.type, new.type))
-    could = was.is_nullable
-    can = now.is_nullable
+    could = was.is_nullable if old.is_nullable is None else old.is_nullable
+    can = now.is_nullable if new.is_nullable is None else new.is_nullable
     if is_same_tool and could is not None and can is not None and could != can:
         words = ("required", "nullable")
         found.append(Difference("nullability", new.name, can, words[could], words[can]))

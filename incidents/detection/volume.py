@@ -27,7 +27,7 @@ HISTORY = 900  # Five weeks of hourly loads, or over two years of daily ones.
 FEWEST = 7
 ERRORS_KEPT = 28
 LEVEL_KEPT = 21
-HELD_FOR = 24  # Loads, within a week. After that, a new level is the usual one.
+HELD_FOR = 12  # Loads, within a week. After that, a new level is the usual one.
 # The smallest changes worth telling: a quarter down, or three quarters up.
 SMALLEST_DROP, SMALLEST_RISE = 0.29, 0.56
 QUIET_DATES = (1224, 1225, 1226, 1231, 101)
@@ -100,7 +100,8 @@ class _Model:
             previous[reach] * quantile(pick(sizes / previous, weeks), fewest=2),
             pick(sizes, weeks[:, 0]),
         ]
-        agreed = quantile(np.array([*forecasts, at_recent_level(weekly, 3)]).T)
+        others = [at_recent_level(weekly, 3), at_recent_level(weekly, 7)]
+        agreed = quantile(np.array([*forecasts, *others]).T)
         return self._spread(weekly), self._spread(np.array([agreed, *forecasts]))
 
     def band(self) -> Band:
@@ -121,9 +122,10 @@ class _Model:
             forecast + np.maximum(3 * absolute, 2 * chance),
         )
         # A forecast has no say if it has been poor, or if it rests on one point that was a fault.
-        is_poor = relative > 2.5 * np.fmin.reduce(relative) + 0.01
-        is_poor[2:] |= np.abs(np.log(forecast[2:] / expected)) > np.maximum(0.15, 14 * noise)
+        is_poor = relative > 2.2 * np.fmin.reduce(relative) + 0.01
+        is_poor[2:] |= np.abs(np.log(forecast[2:] / expected)) > np.maximum(0.15, 20 * noise)
         lows[is_poor] = highs[is_poor] = np.nan
+        highs[2] = np.nan  # It is blind to the weekday, so it would excuse a doubled Sunday.
         low = np.fmin(
             np.fmin.reduce(lows),
             np.minimum(

@@ -14,6 +14,7 @@ from headwater.connection import Connection
 from headwater.errors import CannotDo
 from headwater.home import DEMO_FILE, SERVER_FILE, Home
 from metadata_app.demo.events import events_between, loads_between
+from metadata_app.demo.returns import returns_between
 from metadata_app.demo.shop import HISTORY
 
 SENT_AT_ONCE = timedelta(days=1)
@@ -39,7 +40,8 @@ def catch_up(home: Home) -> Connection:
         until = min(sent_until + SENT_AT_ONCE, now)
         if loads := loads_between(sent_until, until):
             server.call("POST", "/loads", json=loads)
-        if events := events_between(sent_until, until, began_at):
+        period = (sent_until, until, began_at)
+        if events := events_between(*period) + returns_between(*period):
             if refused := server.send_events([msgspec.json.encode(event) for event in events]):
                 raise CannotDo(f"The demo's events were refused: {next(iter(refused.values()))}")
             home.write(DEMO_FILE, state | {"sent_until": until.isoformat()})

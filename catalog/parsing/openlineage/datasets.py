@@ -164,6 +164,9 @@ def _columns(fields: list[facets.Field], prefix: str, depth: int) -> Iterator[Co
         if field.name is None or name in seen:
             continue
         seen.add(name)
-        yield Column(name, as_text(field.type), as_text(field.description), depth)
+        is_nullable = field.nullable if isinstance(field.nullable, bool) else None
+        yield Column(
+            name, as_text(field.type), as_text(field.description), depth, is_nullable=is_nullable
+        )
         if field.fields:
             yield from _columns(field.fields, f"{name}.", depth + 1)

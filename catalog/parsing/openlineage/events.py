@@ -6,6 +6,7 @@ from catalog.parsing.facts import Activity, ActivityDetails, Ending, Facts
 from catalog.parsing.names import job_name
 from catalog.parsing.openlineage.datasets import read_dataset
 from catalog.parsing.openlineage.envelope import Envelope, read_envelope
+from catalog.parsing.openlineage.measures import read_measures
 from catalog.parsing.openlineage.reading import Reading
 from catalog.parsing.openlineage.runs import read_job, read_run
 from catalog.parsing.times import believable
@@ -38,6 +39,7 @@ def parse(body: bytes, event_digest: str, received_at: datetime) -> Facts:
         if envelope.run:
             read_run(reading, envelope.run.facets, job_key, activity.details)
             _read_transition(reading, envelope.type, activity)
+            read_measures(reading, envelope, activity, job_key)
     elif envelope.dataset:
         read_dataset(reading, envelope.dataset, activity.outputs)
         _give_lineage_a_job(reading, activity)

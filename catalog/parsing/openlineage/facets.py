@@ -24,6 +24,7 @@ class Field(Shape):
     name: Scalar = None
     type: Any = None
     description: Scalar = None
+    nullable: Scalar = None  # Not in the specification, but some producers add it.
     fields: "list[Field] | None" = None
     ordinal_position: int | None = field(name="ordinal_position", default=None)
 
