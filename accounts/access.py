@@ -76,5 +76,5 @@ def _identify(request: HttpRequest) -> Actor:
     # The API has no CSRF check, so a browser's cookie may only read it.
     may_use_cookie = request.method in ("GET", "HEAD") or not is_api(request)
     if may_use_cookie and isinstance(user := request.user, User):
-        return Actor(user.username, user.role)
+        return Actor(user.username, user.role, user.id)
     return NOBODY

@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from accounts.models import User
 from accounts.roles import ADMINS, ANONYMOUS, EDITORS, READERS, Role
 
 
@@ -9,6 +10,7 @@ class Actor:
 
     name: str
     role: str
+    person_id: int | None = None
 
     @property
     def can_read(self) -> bool:
@@ -21,6 +23,9 @@ class Actor:
     @property
     def is_admin(self) -> bool:
         return self.role in ADMINS
+
+    def person(self) -> User | None:
+        return User.objects.filter(id=self.person_id).first() if self.person_id else None
 
 
 NOBODY = Actor("", ANONYMOUS)

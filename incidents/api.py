@@ -1,29 +1,95 @@
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
+from django.http import Http404
 from django.utils import timezone
 from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from catalog.api import HealthField, actor_of
 from catalog.models import Health
+from incidents.actions import ACTIONS
+from incidents.causes.investigation import Investigation, investigate
+from incidents.causes.suspects import Suspect
 from incidents.filters import IncidentFilter, listed_incidents
-from incidents.models import Finding, Incident
+from incidents.models import Entry, Finding, Incident
 from incidents.status.reports import ReportStatus, report_statuses
+from incidents.timeline import timeline_of
+from incidents.views import findings_of, get_incident
 
 
 class IncidentSerializer(serializers.ModelSerializer[Incident]):
+    state = serializers.CharField(source="stage")
+    cause = serializers.CharField(source="verdict")
+    assignee = serializers.CharField(source="assignee.username", default=None)
     datasets = serializers.SerializerMethodField()
 
     class Meta:
         model = Incident
         fields = [
-            *("id", "state", "title", "severity", "root_dataset", "datasets"),
-            *("opened_at", "resolved_at"),
+            *("id", "state", "title", "severity", "level", "root_dataset", "datasets", "owner"),
+            *("assignee", "opened_at", "acknowledged_at", "resolved_at", "muted_until", "cause"),
         ]
 
     def get_datasets(self, incident: Incident) -> list[int]:
         return sorted({f.dataset_id for f in incident.findings.all() if f.dataset_id})
+
+
+class FindingSerializer(serializers.ModelSerializer[Finding]):
+    class Meta:
+        model = Finding
+        fields = [
+            *("id", "kind", "dataset", "run_id", "severity", "summary", "is_learned", "cause"),
+            *("started_at", "ended_at"),
+        ]
+
+
+class EntrySerializer(serializers.ModelSerializer[Entry]):
+    class Meta:
+        model = Entry
+        fields = ["happened_at", "actor", "kind", "text"]
+
+
+class SuspectSerializer(serializers.Serializer[Suspect]):
+    title = serializers.CharField()
+    run_id = serializers.UUIDField(source="run.id", default=None)
+    dataset = serializers.IntegerField(source="dataset.id", default=None)
+    evidence = serializers.DictField(child=serializers.CharField())
+
+
+class InvestigationSerializer(serializers.Serializer[Investigation]):
+    what_changed = serializers.ListField(source="symptom.sentences", child=serializers.CharField())
+    suspects = SuspectSerializer(many=True)
+    explained = serializers.FloatField(allow_null=True)
+    to_replay = serializers.ListField(child=serializers.DateTimeField(), allow_null=True)
+
+
+class IncidentDetailSerializer(IncidentSerializer):
+    findings = FindingSerializer(many=True)
+    timeline = serializers.SerializerMethodField()
+    investigation = serializers.SerializerMethodField()
+
+    class Meta(IncidentSerializer.Meta):
+        fields = [
+            *IncidentSerializer.Meta.fields,
+            *("level_reason", "runbook", "public_note", "expected_at"),
+            *("findings", "timeline", "investigation"),
+        ]
+
+    @extend_schema_field(EntrySerializer(many=True))
+    def get_timeline(self, incident: Incident) -> Any:
+        return EntrySerializer(timeline_of(incident, findings_of(incident)), many=True).data
+
+    @extend_schema_field(InvestigationSerializer(allow_null=True))
+    def get_investigation(self, incident: Incident) -> Any:
+        if not (findings := findings_of(incident)):
+            return None
+        found = investigate(findings, actor_of(self.context["request"]), timezone.now())
+        return InvestigationSerializer(found).data
 
 
 class IncidentList(generics.ListAPIView[Incident]):
@@ -39,6 +105,43 @@ class IncidentList(generics.ListAPIView[Incident]):
         return listed_incidents(actor_of(self.request)).prefetch_related(findings)
 
 
+class IncidentDetail(generics.RetrieveAPIView[Incident]):
+    """An incident, with its findings, timeline and ranked suspects."""
+
+    serializer_class = IncidentDetailSerializer
+
+    def get_object(self) -> Incident:
+        return get_incident(actor_of(self.request), self.kwargs["incident_id"])
+
+
+class IncidentAction(APIView):
+    @extend_schema(
+        description="\n".join(
+            f"- `{name}` ({', '.join(form.base_fields) or 'no fields'}): {form.__doc__}"
+            for name, form in ACTIONS.items()
+        ),
+        parameters=[OpenApiParameter("action", str, "path", enum=list(ACTIONS))],
+        request=dict,
+        responses=IncidentSerializer,
+    )
+    def post(self, request: Request, incident_id: int, action: str) -> Response:
+        if action not in ACTIONS:
+            raise Http404
+        actor, sent = actor_of(request), request.data
+        if not isinstance(sent, dict):
+            raise serializers.ValidationError({"detail": "Send a JSON object."})
+        texts = {name: "" if value is None else str(value) for name, value in sent.items()}
+        form = ACTIONS[action](get_incident(actor, incident_id), actor, texts)
+        if unknown := sorted(texts.keys() - form.fields.keys()):
+            raise serializers.ValidationError(dict.fromkeys(unknown, "Unknown field."))
+        if not (incident := form.submit()):
+            errors = {
+                name.replace("__all__", "detail"): str(e[0]) for name, e in form.errors.items()
+            }
+            raise serializers.ValidationError(errors)
+        return Response(IncidentSerializer(incident).data)
+
+
 class ReportSerializer(serializers.Serializer[ReportStatus]):
     id = serializers.IntegerField(source="asset.id")
     name = serializers.CharField(source="asset.name")
@@ -48,6 +151,7 @@ class ReportSerializer(serializers.Serializer[ReportStatus]):
     not_checked = serializers.SerializerMethodField()
     message = serializers.CharField()
     updated_at = serializers.DateTimeField(allow_null=True)
+    expected_at = serializers.DateTimeField(allow_null=True)
 
     def get_not_checked(self, report: ReportStatus) -> list[str]:
         """The signals that read `unknown` because nothing monitors them."""

@@ -6,7 +6,6 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog import sql
 from catalog.models import Change
-from incidents.grouping.incidents import headline
 from incidents.judging import judge
 from incidents.models import Finding
 
@@ -22,5 +21,5 @@ def dismiss(finding_id: int, actor: Actor, now: datetime) -> None:
     finding.save(update_fields=["dismissed_at"])
     asset_id = None if finding.job_id else finding.dataset_id
     Change.objects.create(asset_id=asset_id, job_id=finding.job_id, since=now, received_at=now)
-    audit(actor, "finding.dismissed", headline(finding))
+    audit(actor, "finding.dismissed", finding.headline)
     judge(now)

@@ -12,8 +12,8 @@ from catalog.assets.merging import repoint
 from catalog.models import Asset, Change, Pulse, Status
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
-from incidents.models import Finding, FindingKind, Lesson, MonitorSettings, StatusPeriod
-from incidents.monitors import checks, datasets, jobs, producers, runs
+from incidents.models import Finding, FindingKind, Follow, Lesson, MonitorSettings, StatusPeriod
+from incidents.monitors import checks, datasets, jobs, offsets, producers, runs
 from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
@@ -103,6 +103,7 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
     differences = (
         released
         + reconcile([FindingKind.RUN_FAILED], runs.monitor, job_ids, horizon)
+        + reconcile([FindingKind.SKIPPED_OFFSETS], offsets.monitor, job_ids, horizon)
         + reconcile(checks.KINDS, checks.monitor, assets, horizon)
         + reconcile(datasets.KINDS, watch.monitor, assets_since, horizon)
         + reconcile(jobs.KINDS, jobs.monitor, jobs_since, horizon)
@@ -126,8 +127,12 @@ def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
             for f in failures
         )
         repoint(survivors, "incidents_finding", "dataset_id")
+        repoint(survivors, "incidents_finding", "stalled_source_id")
         repoint(survivors, "incidents_incident", "root_dataset_id")
         for merged_id, survivor_id in survivors.items():
+            follows = Follow.objects.filter(dataset=merged_id)
+            follows.exclude(person__follows__dataset=survivor_id).update(dataset=survivor_id)
+            follows.delete()
             Lesson.objects.filter(dataset=merged_id).update(dataset=survivor_id)
             if not MonitorSettings.objects.filter(dataset=survivor_id).exists():
                 MonitorSettings.objects.filter(dataset=merged_id).update(dataset=survivor_id)

@@ -12,14 +12,17 @@ from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS
 from catalog.lineage.inferring import infer_stale
 from catalog.models import Derivation
+from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
 from metadata_app.celery import app
 from outbox.delivery import deliver_due
 
 JUDGE_AT_LEAST_EVERY_SECONDS = 5
+SETTLING_PAUSE_SECONDS = 0.3
 
 # Two rounds overlap parsing with writing. More would only take threads from deliveries.
 _processing_slots = threading.Semaphore(2)
+_awaiting_slots = threading.Semaphore(1)
 _parsing_slots = threading.Semaphore(1)
 _delivery_slots = threading.Semaphore(1)
 
@@ -56,7 +59,16 @@ def _process_a_round() -> bool:
         deliver_messages.delay()
     if not batch.is_full and Derivation.objects.filter(staleness__gt=0).exists():
         infer_lineage.apply_async(expires=60)
-    return batch.is_full or judged.is_full
+    return batch.is_full or judged.is_full or _await_an_alert()
+
+
+def _await_an_alert() -> bool:
+    """One thread stays to see a new incident settle, so that its alert need not wait for beat."""
+    if not (has_more_soon(timezone.now()) and _awaiting_slots.acquire(blocking=False)):
+        return False
+    time.sleep(SETTLING_PAUSE_SECONDS)
+    _awaiting_slots.release()
+    return True
 
 
 @app.task(name="headwater.infer_lineage")

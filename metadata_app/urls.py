@@ -14,6 +14,8 @@ urlpatterns = [
     path("", include("catalog.urls")),
     path("", include("incidents.urls")),
     path("", include("incidents.monitors.urls")),
+    path("", include("incidents.alerts.urls")),
+    path("", include("outbox.urls")),
     path("", include("accounts.urls")),
     path("", overview, name="console"),
     path("datasets/<int:dataset_id>/", dataset_page, name="dataset"),

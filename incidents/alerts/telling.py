@@ -1,50 +1,196 @@
-"""Step 5: one message when an incident reaches someone, and one when it is over."""
+"""Step 5: each channel hears once that an incident has reached it, and once that it is over."""
 
 from datetime import datetime, timedelta
+from functools import cache, cached_property
 
-from django.conf import settings
+from django.db.models import Q
+from msgspec.structs import replace
 
-from accounts.actors import OPERATOR
-from catalog.lineage.impact import reach
 from catalog.models import Health
-from headwater.home import SERVER_FILE
-from incidents.models import Incident, IncidentState
+from incidents.alerts import audience, wording
+from incidents.alerts.digests import send_digests
+from incidents.alerts.levels import decide
+from incidents.alerts.storms import is_storming, summarise_storms
+from incidents.grouping.kinds import FLAPPING, HOLD_UPS
+from incidents.grouping.summing import TAKEN_ON_TRUST, sum_up
+from incidents.models import Alert, Entry, FindingKind, Incident, IncidentState, Level
 from outbox.delivery import add_to_outbox
-from outbox.models import Channel
+from outbox.models import Channel, Site
+from outbox.notices import Notice
 
 # An import comes in several requests, and a fault in one may be mended in the next.
 SETTLING_TIME = timedelta(seconds=2)
+CONSIDERED_AT_ONCE = 200
+DECIDED = ("level", "level_reason", "changed_at", "review_at", "paged_at", "escalations")
 
 
 def tell(judged_until: datetime, now: datetime) -> int:
     """Returns the number of messages added to the outbox."""
-    settled = Incident.objects.filter(changed_at__lte=judged_until - SETTLING_TIME)
+    is_due = Q(changed_at__lte=judged_until - SETTLING_TIME) | Q(review_at__lte=judged_until)
+    due = Incident.objects.filter(is_due)
+    if closed := list(due.exclude(closed_at=None).values_list("id", flat=True)):
+        sum_up(closed, None)
+    # Most of an imported history was over before anyone could have been told.
+    over = due.exclude(state=IncidentState.OPEN).filter(alerts=None, closed_at=None)
+    over.exclude(root__kind=FindingKind.OUTAGE).update(changed_at=None, review_at=None)
+
     messages = 0
-    if Channel.objects.filter(is_default=True).exists():
-        for incident in settled.order_by("id"):
-            messages += _tell_of(incident, now)
-    settled.update(changed_at=None)
-    return messages
+    worst_first = due.select_related("root", "root_dataset").order_by("severity", "opened_at", "id")
+    considered = list(worst_first[:CONSIDERED_AT_ONCE])
+    for incident in considered:
+        messages += Telling(incident, now).consider()
+    if len(considered) < CONSIDERED_AT_ONCE:
+        messages += summarise_storms(now)
+    return messages + send_digests(now)
 
 
-def _tell_of(incident: Incident, now: datetime) -> int:
-    is_open = incident.state == IncidentState.OPEN
-    if is_open == bool(incident.alerted_at) or (is_open and incident.severity != Health.RED):
-        return 0
-    datasets = incident.findings.exclude(dataset=None).values_list("dataset_id", flat=True)
-    affected = reach(set(datasets), "downstream", OPERATOR)
-    if is_open and not (affected.reports or affected.registrations):
-        return 0
-    incident.alerted_at = now if is_open else None
-    incident.save(update_fields=["alerted_at"])
-    base_url = settings.PUBLIC_URL or settings.HOME.read(SERVER_FILE).get("url", "")
-    data = {
-        "id": incident.id,
-        "title": incident.title,
-        "owner": incident.root_dataset.owner if incident.root_dataset else "",
-        "reports": [report.name for report in affected.reports],
-        "consumers": sorted({each.consumer.name for each in affected.registrations}),
-        "url": base_url + incident.get_absolute_url(),
-    }
-    kind = "incident.opened" if is_open else "incident.resolved"
-    return add_to_outbox({"type": kind, "timestamp": now.isoformat(), "data": data}, now)
+def has_more_soon(now: datetime) -> bool:
+    """Whether to judge again in a moment, rather than keep an alert waiting for beat."""
+    recent = now - 2 * SETTLING_TIME
+    return Incident.objects.filter(changed_at__gt=recent, state=IncidentState.OPEN).exists()
+
+
+class Telling:
+    """Brings what the channels have been told of one incident up to date."""
+
+    def __init__(self, incident: Incident, now: datetime) -> None:
+        self.incident, self.now, self.site, self.sent = incident, now, Site.load(), 0
+        self.findings = list(incident.findings.all())
+        self.standing = [finding for finding in self.findings if finding.ended_at is None]
+        self.alerts = list(incident.alerts.select_related("channel").order_by("id"))
+        self.route = audience.route_of(incident.owner)
+        self.affected = cache(lambda: audience.affected_by(incident, self.standing))
+
+    @cached_property
+    def opening(self) -> Notice:
+        return wording.opened(self.incident, self.findings, self.affected(), self.site)
+
+    def consider(self) -> int:
+        """Returns the number of messages added to the outbox."""
+        incident = self.incident
+        incident.changed_at = incident.review_at = None
+        if incident.root and incident.root.kind == FindingKind.OUTAGE:
+            self._tell_of_outage()
+        elif incident.is_open:
+            self._while_open()
+        else:
+            self._recover()
+            if incident.closed_at and self.standing:
+                self._review_by(incident.closed_at + TAKEN_ON_TRUST)
+        incident.save(update_fields=DECIDED)
+        return self.sent
+
+    def _while_open(self) -> None:
+        incident = self.incident
+        incident.level, incident.level_reason, incident.review_at = decide(
+            incident, self.findings, self.route, self.affected, self.now
+        )
+        if incident.level == Level.REVIEW:
+            if not any(f.kind in HOLD_UPS or f.severity == Health.RED for f in self.standing):
+                self._recover()
+        elif incident.muted_until and incident.muted_until > self.now:
+            self._review_by(incident.muted_until)
+        else:
+            self._alert()
+            if incident.level == Level.PAGE and not incident.acknowledged_at:
+                self._escalate()
+        if incident.acknowledged_at:
+            self._acknowledge()
+
+    def _alert(self) -> None:
+        incident, is_page = self.incident, self.incident.level == Level.PAGE
+        heard = {alert.channel_id for alert in self.alerts if alert.is_page or not is_page}
+        responders = [c for c in audience.responders(self.route, is_page) if c.id not in heard]
+        for channel in responders:
+            self._open(channel, replace(self.opening, is_page=is_page))
+        self._record("Paged" if is_page else "Notified", responders)
+        if is_page:
+            incident.paged_at = incident.paged_at or self.now
+
+        for label, others in (
+            ("Yours", audience.owners_downstream(self.affected(), but=incident.owner)),
+            ("You follow", audience.followers(self.affected())),
+        ):
+            heard = {alert.channel_id for alert in self.alerts}
+            unaware = [channel for channel in others if channel.id not in heard]
+            for channel in unaware:
+                self._open(channel, wording.heads_up(self.opening, label, others[channel]))
+            self._record("Sent a heads-up to", unaware)
+
+    def _open(self, channel: Channel, notice: Notice) -> None:
+        known = next((alert for alert in self.alerts if alert.channel_id == channel.id), None)
+        if known is None or known.is_summarised:
+            self.alerts.append(known := Alert(incident=self.incident, channel=channel))
+        known.is_page = notice.is_page
+        if known.thread or not is_storming(channel, notice.is_page, self.now):
+            known.thread = add_to_outbox(channel, notice, self.now, known.thread).thread
+            self.sent += 1
+        known.save()
+
+    def _escalate(self) -> None:
+        incident, paged_at = self.incident, self.incident.paged_at or self.now
+        steps = list(self.route.escalations.select_related("channel")) if self.route else []
+        for step in steps[incident.escalations :]:
+            if paged_at + step.after > self.now:
+                self._review_by(paged_at + step.after)
+                return
+            self._open(step.channel, wording.escalated(self.opening, paged_at, self.now))
+            self._record("Escalated to", [step.channel])
+            incident.escalations += 1
+
+    def _acknowledge(self) -> None:
+        """Only a channel that keeps a state needs it. People have heard enough."""
+        for alert in self.alerts:
+            is_own_page = alert.is_page and alert.thread and not alert.is_summarised
+            if is_own_page and alert.channel.keeps_state and not alert.is_acknowledged:
+                self._follow_up(alert, wording.acknowledged(self.incident, self.site))
+                alert.is_acknowledged = True
+                alert.save(update_fields=["is_acknowledged"])
+
+    def _recover(self) -> None:
+        incident = self.incident
+        endings = (finding.ended_at for finding in self.findings if finding.ended_at)
+        over_at = incident.resolved_at or max(endings, default=self.now)
+        # Once it has come back, the next recovery has to last before anyone hears of it.
+        has_flapped = not incident.closed_at and incident.entries.filter(kind="recovered").exists()
+        if self.alerts and has_flapped and self.now < over_at + FLAPPING:
+            self._review_by(over_at + FLAPPING)
+            return
+        incident.alerts.all().delete()
+        incident.paged_at, incident.escalations = None, 0
+        told: list[Channel] = []
+        for alert in self.alerts:
+            # Merged incidents leave a channel several threads, and a storm's thread has several.
+            is_needed = alert.channel.keeps_state or alert.channel not in told
+            if (
+                alert.thread
+                and is_needed
+                and not Alert.objects.filter(thread=alert.thread).exists()
+            ):
+                notice = wording.recovered(incident, over_at, self.site)
+                self._follow_up(alert, wording.storm_over() if alert.is_summarised else notice)
+                told.append(alert.channel)
+        self._record("Sent the recovery to", told, kind="recovered")
+        self.alerts = []
+
+    def _tell_of_outage(self) -> None:
+        """It is over by the time it is known, and still worth one notice."""
+        if not self.incident.level:
+            self.incident.level = Level.TICKET
+            self.incident.level_reason = "Headwater itself was down."
+            notice = replace(self.opening, type="headwater.outage", step="inform", facts=[])
+            channels = audience.responders(None, is_page=False)
+            self.sent += len([add_to_outbox(channel, notice, self.now) for channel in channels])
+            self._record("Notified", channels)
+
+    def _follow_up(self, alert: Alert, notice: Notice) -> None:
+        add_to_outbox(alert.channel, notice, self.now, alert.thread)
+        self.sent += 1
+
+    def _review_by(self, moment: datetime) -> None:
+        self.incident.review_at = min(moment, self.incident.review_at or moment)
+
+    def _record(self, verb: str, channels: list[Channel], kind: str = "alerted") -> None:
+        if names := sorted({channel.name for channel in channels}):
+            text = f"{verb} {wording.listed(names)}."
+            Entry.objects.create(incident=self.incident, happened_at=self.now, kind=kind, text=text)

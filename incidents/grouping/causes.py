@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import chain
 from uuid import UUID
 
 from django.db.models import Q
 
-from catalog.lineage.walking import Walk, walk
-from catalog.models import Health
+from catalog.lineage.walking import Direction, walk
+from incidents.grouping import kinds
+from incidents.grouping.exposure import Loads, last_well
+from incidents.grouping.kinds import seniority
+from incidents.grouping.stalls import stalled_sources
 from incidents.models import Finding, FindingKind
-
-# How far apart the faults of one pipeline run can be seen.
-ONE_PIPELINE_RUN = timedelta(hours=1)
+from incidents.monitors.producers import explained_by
 
 
 def assign_causes(moved: list[Finding]) -> list[Finding]:
@@ -21,94 +24,161 @@ def assign_causes(moved: list[Finding]) -> list[Finding]:
     Effects are often seen before their cause, and an event that comes late can move either. A
     finding has one cause at most, so unrelated faults stay apart where they meet downstream.
     """
-    datasets = {finding.dataset_id for finding in moved if finding.dataset_id}
-    effects = _during(moved, datasets | walk(datasets, "downstream").hops.keys())
-    datasets = {finding.dataset_id for finding in effects if finding.dataset_id}
-    upstream = walk(datasets, "upstream")
-    suspects = Suspects(_during(effects, datasets | upstream.hops.keys()), upstream)
+    effects = _during(moved, _around(moved, "downstream")[0])
+    datasets, parents = _around(effects, "upstream")
+    before = {finding.id: (finding.cause_id, finding.stalled_source_id) for finding in effects}
+    free = [finding for finding in effects if not finding.is_pinned]
+    for finding in free:
+        finding.cause_id = finding.stalled_source_id = None
 
-    before = {finding.id: finding.cause_id for finding in effects}
-    for finding in effects:
-        finding.cause_id = None
-    for finding in effects:
-        finding.cause_id = suspects.cause_of(finding)
-    changed = [finding for finding in effects if finding.cause_id != before[finding.id]]
-    Finding.objects.bulk_update(changed, ["cause"], batch_size=500)
+    suspects = Suspects(_during(effects, datasets), parents)
+    suspects.explain(free)
+    changed = [f for f in effects if (f.cause_id, f.stalled_source_id) != before[f.id]]
+    Finding.objects.bulk_update(changed, ["cause", "stalled_source"], batch_size=500)
     return effects
 
 
+def _around(findings: list[Finding], direction: Direction) -> tuple[set[int], dict[int, set[int]]]:
+    datasets = {finding.dataset_id for finding in findings if finding.dataset_id}
+    walked = walk(datasets, direction)
+    return datasets | walked.hops.keys(), walked.neighbours
+
+
 def _during(findings: list[Finding], dataset_ids: set[int]) -> list[Finding]:
-    """These findings, and those of the datasets that had not ended when the first of them began."""
-    not_over = Q(ended_at=None) | Q(ended_at__gte=min(finding.began_at for finding in findings))
-    others = Finding.objects.filter(not_over, dataset__in=dataset_ids).exclude(incident=None)
-    return sorted({f.id: f for f in (*others, *findings)}.values(), key=seniority)
+    """These findings, and those of the datasets that were not long over when the first began."""
+    since = min(finding.began_at for finding in findings) - kinds.LONGEST_PERIOD
+    jobs = {finding.job_id for finding in findings if finding.job_id and not finding.dataset_id}
+    subjects = Q(dataset__in=dataset_ids) | Q(job__in=jobs)
+    others = Finding.objects.filter(subjects, Q(ended_at=None) | Q(ended_at__gte=since))
+    known = others.exclude(incident=None).select_related("dataset").defer("dataset__description")
+    return sorted({f.id: f for f in (*known, *findings)}.values(), key=seniority)
 
 
-def seniority(finding: Finding) -> tuple[datetime, bool, int]:
-    return finding.started_at, finding.kind != FindingKind.RUN_FAILED, finding.id
+@dataclass
+class Search:
+    """One finding's way upstream. Each dataset comes with when it last took in data unharmed."""
+
+    effect: Finding
+    level: dict[int, datetime]
+    seen: set[int] = field(default_factory=set)
 
 
 class Suspects:
-    def __init__(self, findings: list[Finding], upstream: Walk) -> None:
-        self.upstream = upstream
+    def __init__(self, findings: list[Finding], parents: dict[int, set[int]]) -> None:
+        self.parents, self.loads = parents, Loads()
         self.by_id = {finding.id: finding for finding in findings}
-        self.by_subject: dict[int | UUID | None, list[Finding]] = defaultdict(list)
+        self.by_subject: dict[int | str | UUID | None, list[Finding]] = defaultdict(list)
         for finding in findings:
-            self.by_subject[finding.dataset_id].append(finding)
+            self.by_subject[finding.dataset_id or finding.subject].append(finding)
             self.by_subject[finding.run_id].append(finding)
         self.by_subject[None] = []
 
-    def cause_of(self, finding: Finding) -> int | None:
-        for cause in self._candidates(finding):
-            if _overlap(cause, finding) and not self._leads_to(cause, finding):
-                return cause.id
-        return None
+    def explain(self, findings: list[Finding]) -> None:
+        """By the first of these that fits: a peer, upstream, a stall, a silence, a relapse."""
+        left = [f for f in findings if not self._link(f, self._peers(f))]
+        self._search_upstream([finding for finding in left if finding.dataset_id])
+        self._join_by_stall([f for f in left if f.kind == FindingKind.LATE and not f.cause_id])
+        left = [finding for finding in left if not finding.cause_id]
+        silences = explained_by(left)
+        for finding in left:
+            silence = [silences[finding.id]] if finding.id in silences else []
+            self._link(finding, chain(silence, self._earlier_bouts(finding)))
 
-    def _candidates(self, finding: Finding) -> Iterator[Finding]:
-        """An older finding of the same dataset or run; then those upstream, nearest first."""
-        for peer in (*self.by_subject[finding.dataset_id], *self.by_subject[finding.run_id]):
-            if seniority(peer) < seniority(finding) and _are_one_fault(peer, finding):
+    def _link(self, finding: Finding, candidates: Iterator[Finding]) -> bool:
+        cause = next((each for each in candidates if not self._leads_to(each, finding)), None)
+        finding.cause_id = cause.id if cause else None
+        return cause is not None
+
+    def _peers(self, finding: Finding) -> Iterator[Finding]:
+        subject = finding.dataset_id or finding.subject
+        for peer in (*self.by_subject[finding.run_id], *self.by_subject[subject]):
+            if seniority(peer) < seniority(finding) and kinds.are_one_fault(peer, finding):
                 yield peer
-        seen = level = {finding.dataset_id} if finding.dataset_id else set()
-        while level := {up for near in level for up in self.upstream.neighbours[near]} - seen:
-            seen = seen | level
-            found = (other for dataset_id in level for other in self.by_subject[dataset_id])
-            yield from sorted((f for f in found if _can_spread(f, finding)), key=seniority)
+
+    def _earlier_bouts(self, finding: Finding) -> Iterator[Finding]:
+        """Only of a fault that was its own cause: a knock-on effect may return for a new reason."""
+        for earlier in self.by_subject[finding.dataset_id or finding.subject]:
+            cause = self.by_id.get(earlier.cause_id or 0)
+            was_root = not earlier.cause_id or (cause and kinds.comes_back(cause, earlier))
+            if earlier is not finding and was_root and kinds.comes_back(earlier, finding):
+                yield earlier
+
+    def _search_upstream(self, findings: list[Finding]) -> None:
+        """Nearest first. All the searches take each step together, so a step is one query."""
+        worth_a_visit = self._below_a_finding()
+        findings = [f for f in findings if self.parents[f.dataset_id or 0] & worth_a_visit]
+        well_at = last_well(findings, self.loads)
+        searches = [
+            Search(f, {f.dataset_id or 0: well_at[f.id] or f.began_at - kinds.LONGEST_PERIOD})
+            for f in findings
+        ]
+        while searches:
+            for search in searches:
+                search.seen |= search.level.keys()
+                above: dict[int, datetime] = {}
+                for dataset_id, since in search.level.items():
+                    for parent in (self.parents[dataset_id] & worth_a_visit) - search.seen:
+                        above[parent] = min(since, above.get(parent, since))
+                is_found = self._link(search.effect, self._spreading(search.effect, above))
+                search.level = {} if is_found else above
+            searches = [search for search in searches if search.level]
+            self._carry_back(searches)
+
+    def _spreading(self, effect: Finding, level: dict[int, datetime]) -> Iterator[Finding]:
+        found = [
+            other
+            for dataset_id, since in level.items()
+            for other in self.by_subject[dataset_id]
+            if kinds.can_spread(other, effect, since)
+        ]
+        # One that was over by then is the weaker explanation.
+        return iter(sorted(found, key=lambda f: (_was_over(f, effect), seniority(f))))
+
+    def _carry_back(self, searches: list[Search]) -> None:
+        """A dataset that loaded was not held up, and what it passed on is as old as that load."""
+
+        def moment(search: Search, since: datetime) -> datetime:
+            return search.effect.started_at if search.effect.kind in kinds.WAITING else since
+
+        self.loads.fetch((id_, moment(s, at)) for s in searches for id_, at in s.level.items())
+        for search in searches:
+            for dataset_id, since in search.level.items():
+                loads = self.loads.before(dataset_id, moment(search, since))
+                search.level[dataset_id] = loads[0] if loads else since
+
+    def _below_a_finding(self) -> set[int]:
+        children = defaultdict(set)
+        for child, parents in self.parents.items():
+            for parent in parents:
+                children[parent].add(child)
+        level = reached = {f.dataset_id for f in self.by_id.values() if f.dataset_id}
+        while level := {child for each in level for child in children[each]} - reached:
+            reached = reached | level
+        return reached
+
+    def _join_by_stall(self, late: list[Finding]) -> None:
+        """Tables that are late below one silent source are one fault, though nothing watches it."""
+        sources = stalled_sources(late, self.parents, self.loads)
+        stalled_on = {source for found in sources.values() for source in found}
+        others = Finding.objects.filter(stalled_source__in=stalled_on).exclude(incident=None)
+        waiting = defaultdict(list)
+        for other in sorted(others.exclude(id__in=[f.id for f in late]), key=seniority):
+            other = self.by_id.setdefault(other.id, other)
+            waiting[other.stalled_source_id].append(other)
+        for finding in late:
+            if found := sources.get(finding.id):
+                source = finding.stalled_source_id = max(found, key=lambda s: (len(waiting[s]), -s))
+                self._link(finding, (f for f in waiting[source] if kinds.overlap(f, finding)))
+                waiting[source].append(finding)
 
     def _leads_to(self, cause: Finding | None, finding: Finding) -> bool:
         """Lineage has cycles; causes must not."""
-        while cause and cause is not finding:
+        passed = set()
+        while cause and cause is not finding and cause.id not in passed:
+            passed.add(cause.id)
             cause = self.by_id.get(cause.cause_id or 0)
         return cause is finding
 
 
-def _overlap(cause: Finding, effect: Finding) -> bool:
-    """Lateness begins at the last load, so a fault mended since then can still be its cause."""
-    stood = cause.ended_at is None or cause.ended_at > effect.began_at
-    return stood and (effect.ended_at is None or cause.started_at <= effect.ended_at)
-
-
-def _are_one_fault(one: Finding, other: Finding) -> bool:
-    is_check = [finding.kind == FindingKind.CHECK_FAILED for finding in (one, other)]
-    if one.dataset_id != other.dataset_id:
-        return not any(is_check)  # One failed run, two outputs. One run may test unrelated tables.
-    if any(is_check):
-        is_same_run = one.run_id is not None and one.run_id == other.run_id
-        return is_same_run or (all(is_check) and _are_close(one, other))
-    return True
-
-
-def _can_spread(cause: Finding, effect: Finding) -> bool:
-    # A failing check stops the steps after it; a warning does not.
-    stops_pipeline = cause.kind != FindingKind.CHECK_FAILED or cause.severity == Health.RED
-    if effect.kind == FindingKind.LATE:
-        return stops_pipeline and cause.began_at <= effect.started_at
-    if effect.kind == FindingKind.RUN_FAILED:
-        came_first = cause.started_at <= effect.started_at
-        is_breakage = stops_pipeline and cause.kind != FindingKind.LATE
-        return is_breakage and came_first and _are_close(cause, effect)
-    return cause.kind == FindingKind.CHECK_FAILED and _are_close(cause, effect)
-
-
-def _are_close(one: Finding, other: Finding) -> bool:
-    return abs(one.started_at - other.started_at) <= ONE_PIPELINE_RUN
+def _was_over(cause: Finding, effect: Finding) -> bool:
+    return cause.ended_at is not None and cause.ended_at <= effect.started_at

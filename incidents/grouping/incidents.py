@@ -7,13 +7,22 @@ from datetime import datetime
 from django.db.models import Q
 
 from catalog.models import Asset
-from catalog.models.status import worst
 from catalog.parsing.names import PRODUCTION
-from incidents.grouping.causes import assign_causes, seniority
-from incidents.models import Finding, FindingKind, Incident, IncidentState
+from incidents.grouping.causes import assign_causes
+from incidents.grouping.kinds import seniority
+from incidents.grouping.summing import sum_up
+from incidents.models import Alert, Entry, Finding, Incident, IncidentState
 from incidents.monitors.findings import Differences
 
-SUMMED_UP = ("state", "title", "severity", "root_dataset", "opened_at", "resolved_at", "changed_at")
+# What people said of a part holds for the whole. A mute does not: the whole may matter more.
+CARRIED_OVER = (
+    "acknowledged_at",
+    "assignee_id",
+    "runbook",
+    "public_note",
+    "expected_at",
+    "paged_at",
+)
 
 
 def group(differences: Differences, now: datetime | None) -> None:
@@ -24,7 +33,13 @@ def group(differences: Differences, now: datetime | None) -> None:
     if moved := [*new, *Finding.objects.filter(incident__in=shaken)]:
         touched |= _place(assign_causes(moved))
     if touched:
-        _sum_up(touched, now)
+        sum_up(touched, now)
+
+
+def regroup(incident_ids: Collection[int], now: datetime) -> None:
+    """After a person has changed the cause of one of their findings."""
+    findings = list(Finding.objects.filter(incident__in=incident_ids))
+    group(Differences(changed=findings, moved=findings), now)
 
 
 def release_unwatched(dataset_ids: Collection[int]) -> Differences:
@@ -33,15 +48,6 @@ def release_unwatched(dataset_ids: Collection[int]) -> Differences:
     released = list(standing.exclude(dataset__environment=PRODUCTION, dataset__is_temporary=False))
     Finding.objects.filter(id__in=[f.id for f in released]).update(incident=None, cause=None)
     return Differences(withdrawn=released)
-
-
-def headline(finding: Finding) -> str:
-    if finding.job:
-        return f"{finding.job.name} {finding.summary}"
-    name = finding.dataset.name if finding.dataset else ""
-    if finding.kind == FindingKind.LATE:
-        return f"{name} {'was' if finding.ended_at else 'is'} {finding.summary}"
-    return f"{name}: {finding.summary}"
 
 
 def _worth_an_incident(findings: list[Finding]) -> list[Finding]:
@@ -61,10 +67,14 @@ def _place(explained: list[Finding]) -> set[int]:
     related = Finding.objects.filter(incident__in=_incidents_of([*explained, *causes]))
     trees = _trees({finding.id: finding for finding in (*related, *explained)})
 
+    roots = dict(Incident.objects.filter(findings__in=related).values_list("id", "root_id"))
     homes: dict[int, list[Finding]] = {}
     homeless = []
-    for tree in trees:
-        if free := _incidents_of(tree) - homes.keys():
+    # An incident that splits stays with its root.
+    rooted_in = [{f.incident_id for f in t if roots.get(f.incident_id or 0) == f.id} for t in trees]
+    reserved = set[int | None]().union(*rooted_in)
+    for tree, rooted in zip(trees, rooted_in, strict=True):
+        if free := _incidents_of(tree) - homes.keys() - (reserved - rooted):
             homes[min(free)] = tree
         else:
             homeless.append(tree)
@@ -87,50 +97,28 @@ def _place(explained: list[Finding]) -> set[int]:
 
 
 def _trees(findings: dict[int, Finding]) -> list[list[Finding]]:
+    tops: dict[int, int] = {}
     trees = defaultdict(list)
     for finding in sorted(findings.values(), key=seniority):
-        chain = [finding.id]
-        while (cause_id := findings[chain[-1]].cause_id) in findings and cause_id not in chain:
-            chain.append(cause_id)
-        trees[chain[-1]].append(finding)
+        chain, link = {finding.id}, finding.id
+        while link not in tops and (cause := findings.get(findings[link].cause_id or 0)):
+            if cause.id in chain:
+                break
+            chain.add(link := cause.id)
+        tops |= dict.fromkeys(chain, tops.get(link, link))
+        trees[tops[finding.id]].append(finding)
     return list(trees.values())
 
 
 def _merge(incident: Incident, survivor_id: int) -> None:
+    survivor = Incident.objects.get(id=survivor_id)
+    if incident.is_open:
+        kept = {name: getattr(survivor, name) or getattr(incident, name) for name in CARRIED_OVER}
+        # A person's resolving of one part says nothing of another that is still open.
+        Incident.objects.filter(id=survivor_id).update(closed_at=None, **kept)
     # Whoever was told of a part has been told of the whole.
-    Incident.objects.filter(id=survivor_id, alerted_at=None).update(alerted_at=incident.alerted_at)
+    for model in (Alert, Entry):
+        model.objects.filter(incident=incident).update(incident=survivor)
     Incident.objects.filter(Q(id=incident.id) | Q(merged_into=incident)).update(
-        state=IncidentState.MERGED, merged_into_id=survivor_id, changed_at=None
+        state=IncidentState.MERGED, merged_into=survivor, changed_at=None, review_at=None
     )
-
-
-def _sum_up(incident_ids: Collection[int], now: datetime | None) -> None:
-    members = defaultdict(list)
-    for finding in Finding.objects.filter(incident__in=incident_ids).select_related(
-        "dataset", "job"
-    ):
-        members[finding.incident_id].append(finding)
-    incidents = list(Incident.objects.filter(id__in=incident_ids, merged_into=None))
-    for incident in incidents:
-        incident.changed_at = incident.changed_at or now
-        if not (findings := members[incident.id]):
-            incident.state = IncidentState.WITHDRAWN
-            continue
-        root = root_of(findings)
-        standing = [finding for finding in findings if finding.ended_at is None]
-        incident.severity = worst(finding.severity for finding in standing or findings)
-        # A check that only warned must not title an incident in which another failed.
-        gravest = root_of([f for f in findings if f.severity == incident.severity])
-        named = gravest if root.kind == FindingKind.CHECK_FAILED else root
-        incident.title, incident.root_dataset_id = headline(named), root.dataset_id
-        incident.opened_at = min(finding.started_at for finding in findings)
-        incident.state = IncidentState.OPEN if standing else IncidentState.RESOLVED
-        endings = [finding.ended_at for finding in findings if finding.ended_at]
-        incident.resolved_at = None if standing else max(endings)
-    Incident.objects.bulk_create(
-        incidents, update_conflicts=True, unique_fields=["id"], update_fields=SUMMED_UP
-    )
-
-
-def root_of(findings: Collection[Finding]) -> Finding:
-    return min(findings, key=lambda finding: (finding.cause_id is not None, seniority(finding)))

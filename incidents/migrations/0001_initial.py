@@ -1,5 +1,7 @@
 import django.contrib.postgres.fields
 import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -7,10 +9,28 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("accounts", "0001_initial"),
         ("catalog", "0001_initial"),
+        ("outbox", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Digest",
+            fields=[
+                (
+                    "person",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("due_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
         migrations.CreateModel(
             name="Liveness",
             fields=[
@@ -59,76 +79,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Incident",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("open", "Open"),
-                            ("resolved", "Resolved"),
-                            ("merged", "Merged into another"),
-                            ("withdrawn", "Withdrawn: later events or rules show no fault"),
-                        ],
-                        default="open",
-                        max_length=10,
-                    ),
-                ),
-                ("title", models.TextField()),
-                (
-                    "severity",
-                    models.CharField(
-                        choices=[
-                            ("red", "Red"),
-                            ("yellow", "Yellow"),
-                            ("unknown", "Unknown"),
-                            ("green", "Green"),
-                            ("unmonitored", "Unmonitored"),
-                        ],
-                        max_length=12,
-                    ),
-                ),
-                (
-                    "opened_at",
-                    models.DateTimeField(
-                        help_text="When the fault began, by the events' own times."
-                    ),
-                ),
-                ("resolved_at", models.DateTimeField(null=True)),
-                (
-                    "changed_at",
-                    models.DateTimeField(
-                        help_text="Set until alerts have considered it.", null=True
-                    ),
-                ),
-                ("alerted_at", models.DateTimeField(null=True)),
-                (
-                    "merged_into",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="incidents.incident",
-                    ),
-                ),
-                (
-                    "root_dataset",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="catalog.asset",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Finding",
             fields=[
                 (
@@ -154,6 +104,7 @@ class Migration(migrations.Migration):
                             ("lag", "Consumer lag"),
                             ("metric", "Metric"),
                             ("schema_changed", "Breaking schema change"),
+                            ("skipped_offsets", "Skipped offsets"),
                             ("producer_silent", "Silent producer"),
                             ("outage", "Headwater outage"),
                         ],
@@ -243,12 +194,218 @@ class Migration(migrations.Migration):
                         to="catalog.asset",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Incident",
+            fields=[
                 (
-                    "incident",
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("resolved", "Resolved"),
+                            ("merged", "Merged into another"),
+                            ("withdrawn", "Withdrawn: later events or rules show no fault"),
+                        ],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("title", models.TextField()),
+                (
+                    "severity",
+                    models.CharField(
+                        choices=[
+                            ("red", "Red"),
+                            ("yellow", "Yellow"),
+                            ("unknown", "Unknown"),
+                            ("green", "Green"),
+                            ("unmonitored", "Unmonitored"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("owner", models.TextField(help_text="Of the root.")),
+                (
+                    "opened_at",
+                    models.DateTimeField(
+                        help_text="When the fault began, by the events' own times."
+                    ),
+                ),
+                ("detected_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("resolved_at", models.DateTimeField(null=True)),
+                ("reopenings", models.IntegerField(default=0)),
+                ("acknowledged_at", models.DateTimeField(null=True)),
+                (
+                    "closed_at",
+                    models.DateTimeField(
+                        help_text="Resolved by a person, ahead of its data.", null=True
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("instrumentation", "Instrumentation"),
+                            ("data_loss", "Data loss"),
+                            ("transformation_bug", "Transformation bug"),
+                            ("downstream_logic", "Downstream logic"),
+                            ("false_alarm", "False alarm"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "chosen_severity",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("red", "Red"),
+                            ("yellow", "Yellow"),
+                            ("unknown", "Unknown"),
+                            ("green", "Green"),
+                            ("unmonitored", "Unmonitored"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("runbook", models.URLField(blank=True, max_length=1000)),
+                ("muted_until", models.DateTimeField(null=True)),
+                ("public_note", models.CharField(blank=True, max_length=300)),
+                ("expected_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "level",
+                    models.CharField(
+                        blank=True,
+                        choices=[("page", "Page"), ("ticket", "Ticket"), ("review", "To review")],
+                        max_length=10,
+                    ),
+                ),
+                ("level_reason", models.TextField()),
+                (
+                    "changed_at",
+                    models.DateTimeField(
+                        help_text="Set until alerts have considered it.", null=True
+                    ),
+                ),
+                (
+                    "review_at",
+                    models.DateTimeField(
+                        help_text="When to consider it even if unchanged.", null=True
+                    ),
+                ),
+                ("paged_at", models.DateTimeField(null=True)),
+                ("escalations", models.IntegerField(default=0)),
+                (
+                    "assignee",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "merged_into",
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="findings",
+                        related_name="+",
+                        to="incidents.incident",
+                    ),
+                ),
+                (
+                    "root",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="incidents.finding",
+                    ),
+                ),
+                (
+                    "root_dataset",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="finding",
+            name="incident",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="findings",
+                to="incidents.incident",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Entry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("happened_at", models.DateTimeField()),
+                ("actor", models.TextField(help_text="Empty for Headwater itself.")),
+                ("kind", models.CharField(max_length=20)),
+                ("text", models.TextField()),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="entries",
+                        to="incidents.incident",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("is_page", models.BooleanField()),
+                (
+                    "thread",
+                    models.UUIDField(
+                        db_index=True, help_text="Null until a storm's summary.", null=True
+                    ),
+                ),
+                ("is_summarised", models.BooleanField(default=False)),
+                ("is_acknowledged", models.BooleanField(default=False)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="outbox.channel",
+                    ),
+                ),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
                         to="incidents.incident",
                     ),
                 ),
@@ -384,6 +541,58 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Route",
+            fields=[
+                (
+                    "team",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="accounts.team",
+                    ),
+                ),
+                ("pages_on_learned", models.BooleanField(default=False)),
+                ("runbook", models.URLField(blank=True, max_length=1000)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                (
+                    "channels",
+                    models.ManyToManyField(blank=True, related_name="+", to="outbox.channel"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Escalation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("after", models.DurationField(help_text="From the first page.")),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="outbox.channel",
+                    ),
+                ),
+                (
+                    "route",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="escalations",
+                        to="incidents.route",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["after", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="StatusPeriod",
             fields=[
                 (
@@ -430,6 +639,40 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Follow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="follows",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="follows",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("person"), models.F("dataset"), name="one_follow"
+                    )
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="incident",
             index=models.Index(fields=["state", "opened_at"], name="incident_by_state"),
@@ -443,11 +686,25 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="incident",
+            index=models.Index(
+                condition=models.Q(("review_at__isnull", False)),
+                fields=["review_at"],
+                name="incident_due",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="finding",
             index=models.Index(fields=["ended_at"], name="finding_by_end"),
         ),
         migrations.AddIndex(
             model_name="finding",
             index=models.Index(fields=["started_at"], name="finding_by_start"),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                condition=models.Q(("thread", None)), fields=["channel"], name="alert_held"
+            ),
         ),
     ]

@@ -20,13 +20,19 @@ class FindingKind(models.TextChoices):
     LAG = "lag", "Consumer lag"
     METRIC = "metric", "Metric"
     SCHEMA_CHANGED = "schema_changed", "Breaking schema change"
+    SKIPPED_OFFSETS = "skipped_offsets", "Skipped offsets"
     PRODUCER_SILENT = "producer_silent", "Silent producer"
     OUTAGE = "outage", "Headwater outage"
 
 
 TEST_RUN = "test run"  # The signature of a failed run that should have checked a dataset.
 # A tool reported these; a monitor found the others.
-REPORTED_KINDS = (FindingKind.RUN_FAILED, FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
+REPORTED_KINDS = (
+    FindingKind.RUN_FAILED,
+    FindingKind.CHECK_FAILED,
+    FindingKind.RECONCILIATION,
+    FindingKind.SKIPPED_OFFSETS,
+)
 # These say that the numbers may be wrong.
 QUALITY_KINDS = (
     FindingKind.CHECK_FAILED,
@@ -35,6 +41,7 @@ QUALITY_KINDS = (
     FindingKind.RECONCILIATION,
     FindingKind.METRIC,
     FindingKind.SCHEMA_CHANGED,
+    FindingKind.SKIPPED_OFFSETS,
 )
 
 
@@ -108,7 +115,7 @@ class Finding(models.Model):
     @property
     def can_be_new_normal(self) -> bool:
         has_level = self.kind not in (FindingKind.SCHEMA_CHANGED, FindingKind.SUCCESS_RATE)
-        return self.can_be_normal and self.is_learned and has_level
+        return self.can_be_normal and self.is_learned and has_level and not self.is_reported
 
     @property
     def concerns_quality(self) -> bool:

@@ -8,7 +8,7 @@ from accounts.actors import Actor
 from catalog.lineage.walking import walk
 from catalog.models import Asset, Edge, Health, Kind
 from catalog.models.status import worst
-from incidents.models import Finding
+from incidents.models import Finding, Incident, IncidentState
 
 CANNOT_CONFIRM = "We can't confirm this right now."
 TIMELINESS_MESSAGES = {
@@ -30,6 +30,8 @@ class ReportStatus:
     is_partly_checked: bool
     updated_at: datetime | None
     incident_ids: list[int]
+    notes: list[str]
+    expected_at: datetime | None
 
     @property
     def status(self) -> Health:
@@ -41,7 +43,8 @@ class ReportStatus:
     def message(self) -> str:
         troubles = [TIMELINESS_MESSAGES.get(self.timeliness), QUALITY_MESSAGES.get(self.quality)]
         if self.status != Health.GREEN:
-            return " ".join(filter(None, troubles)) or CANNOT_CONFIRM
+            told = " ".join(filter(None, troubles))
+            return (told and " ".join(self.notes)) or told or CANNOT_CONFIRM
         if self.timeliness != Health.GREEN:
             return "Its checks are passing."
         return (
@@ -68,6 +71,10 @@ def report_statuses(actor: Actor, now: datetime) -> list[ReportStatus]:
     standing = Finding.objects.filter(ended_at=None).exclude(incident=None)
     for dataset_id, incident_id in standing.values_list("dataset_id", "incident_id"):
         incidents[dataset_id].add(incident_id)
+    announced = Incident.objects.filter(state=IncidentState.OPEN).exclude(
+        public_note="", expected_at=None
+    )
+    announcements = announced.only("public_note", "expected_at").in_bulk()
 
     statuses = []
     for report in reports:
@@ -79,6 +86,9 @@ def report_statuses(actor: Actor, now: datetime) -> list[ReportStatus]:
         if Health.UNMONITORED in timeliness and worst(timeliness) == Health.GREEN:
             timeliness.append(Health.UNKNOWN)
         loads = [dataset.last_loaded_at for dataset in own]
+        incident_ids = sorted({each for id_ in reaching for each in incidents[id_]})
+        told = [announcements[id_] for id_ in incident_ids if id_ in announcements]
+        etas = [each.expected_at for each in told if each.expected_at]
         statuses.append(
             ReportStatus(
                 asset=report,
@@ -89,7 +99,10 @@ def report_statuses(actor: Actor, now: datetime) -> list[ReportStatus]:
                 quality=worst([*quality, *(_from_afar(faults[id_].quality) for id_ in reaching)]),
                 is_partly_checked=Health.UNMONITORED in quality,
                 updated_at=min(filter(None, loads), default=None),
-                incident_ids=sorted({each for id_ in reaching for each in incidents[id_]}),
+                incident_ids=incident_ids,
+                notes=list(dict.fromkeys(each.public_note for each in told if each.public_note)),
+                # One that has passed is no promise.
+                expected_at=max(etas) if etas and min(etas) > now else None,
             )
         )
     return sorted(statuses, key=lambda report: Health.values.index(report.status))

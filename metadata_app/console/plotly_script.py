@@ -3,6 +3,7 @@
 import gzip
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 from django.http import HttpResponse
 from django.views.decorators.cache import cache_control
@@ -25,4 +26,4 @@ def plotly_script(request: Request) -> HttpResponse:
 @cache
 def _compressed() -> bytes:
     script = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-    return gzip.compress(script.read_bytes(), compresslevel=5)
+    return gzip.compress(Path(str(script)).read_bytes(), compresslevel=5)

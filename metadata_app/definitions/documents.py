@@ -44,6 +44,10 @@ class Value:
             return [self] if self.text() else []
         return [self._child(self.key, node, node) for node in self.node.value]
 
+    def each(self) -> list["Value"]:
+        """A list's mappings. One mapping stands for a list of one."""
+        return [self] if isinstance(self.node, yaml.MappingNode) else self.items()
+
     def entries(self) -> dict[str, "Value"]:
         if not isinstance(self.node, yaml.MappingNode):
             if self._is_null:

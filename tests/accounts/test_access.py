@@ -27,13 +27,13 @@ def routes(resolver=None, prefix="/"):
 
 def may(role, method, route):
     """The policy, stated apart from the rules that the views declare."""
-    if route.startswith(("/healthz", "/sign-")):
+    if route.startswith(("/healthz", "/sign-", "/unsubscribe/")):
         return True
     if route.startswith(("/api/v1/lineage", "/api/v1/loads", "/api/v1/dbt")):
         return role in ("ingest", "editor", "admin")
     if route == "/api/v1/ingestion":
         return role != "anonymous"
-    if route == "/settings/password/":
+    if route.startswith(("/settings/password/", "/following/")):
         return RANKS[role] >= 1
     if route.startswith("/settings/"):
         return role == "admin"
@@ -81,7 +81,7 @@ def test_every_form_needs_its_csrf_token(db):
     client = Client(enforce_csrf_checks=True)
     client.force_login(User.objects.create_user("boss", role="admin"))
     for route, view in routes():
-        if "POST" in view.access_rule and not route.startswith("/api/"):
+        if "POST" in view.access_rule and not route.startswith(("/api/", "/unsubscribe/")):
             path = re.sub(r"<(\w+):\w+>", lambda found: SAMPLES[found[1]], route)
             assert client.post(path).status_code == 403, path
 

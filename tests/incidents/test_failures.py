@@ -167,7 +167,7 @@ def test_incidents_merge_and_split_as_late_events_correct_the_past(api, clock):
     assert titles(api) == ["build_raw failed"]
     assert api.request("GET", f"/incidents/{max(ids)}/").url == f"/incidents/{min(ids)}/"
     api.send(load("left", minutes(-300), ["raw"]))
-    assert titles(api, "resolved") == ["build_raw failed", "left was delayed"]
+    assert titles(api, "resolved") == ["left was delayed"]
 
 
 def test_a_cycle_of_late_datasets_is_one_incident(api, clock):

@@ -24,6 +24,8 @@ def crawl(api):
         if path not in pages:
             response = api.client.get(path, follow=True)
             assert response.status_code == 200, path
+            if response.has_header("Content-Disposition"):
+                continue  # A download is no page.
             pages[path] = response.content.decode()
             for link in re.findall(r'<a [^>]*href="([/?][^"#]*)', pages[path]):
                 link = link.replace("&amp;", "&")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from metadata_app.definitions.documents import Value
-from metadata_app.definitions.kinds.alerts import apply_channel
+from metadata_app.definitions.kinds.alerts import apply_channel, apply_owner
 from metadata_app.definitions.kinds.consumers import apply_consumer
 from metadata_app.definitions.kinds.context import Context
 from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader
@@ -24,4 +24,5 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "report": apply_report,
     "consumer": apply_consumer,
     "channel": apply_channel,
+    "owner": apply_owner,
 }

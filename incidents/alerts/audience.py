@@ -1,0 +1,90 @@
+"""Who an incident reaches, and through which channels."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from accounts.models import User
+from catalog.lineage.walking import walk
+from catalog.models import Asset, Kind
+from catalog.models.assets import Tier
+from incidents.models import Finding, Incident, Route
+from outbox.models import Channel, Medium, Site
+
+
+@dataclass(frozen=True)
+class Affected:
+    asset_ids: set[int]
+    reports: list[str]
+    consumers: list[str]
+    critical: list[str]
+
+    @property
+    def matters(self) -> bool:
+        return bool(self.reports or self.consumers or self.critical)
+
+
+def affected_by(incident: Incident, findings: Collection[Finding]) -> Affected:
+    starts = set(filter(None, (incident.root_dataset_id, *(f.dataset_id for f in findings))))
+    ids = starts | walk(starts, "downstream").hops.keys()
+    reached = Asset.objects.filter(id__any=ids).order_by("leaf").values_list("name", flat=True)
+    return Affected(
+        ids,
+        reports=list(reached.filter(kind=Kind.REPORT)),
+        consumers=list(reached.filter(kind=Kind.CONSUMER)),
+        critical=list(reached.filter(tier=Tier.CRITICAL)),
+    )
+
+
+def route_of(owner: str) -> Route | None:
+    return Route.objects.filter(team__name__iexact=owner).first() if owner else None
+
+
+def responders(route: Route | None, is_page: bool) -> list[Channel]:
+    """The owner's channels that take it, or else the default ones."""
+    own = _taking(route.channels.all(), is_page) if route else []
+    return own or _taking(Channel.objects.filter(is_default=True), is_page)
+
+
+def owners_downstream(affected: Affected, but: str) -> dict[Channel, list[str]]:
+    """The channels of the other owners that it reaches, each with those owners' datasets."""
+    routes = Route.objects.exclude(team__name__iexact=but).select_related("team")
+    by_owner = {route.team.name.casefold(): route for route in routes}
+    owned = Asset.objects.filter(id__any=affected.asset_ids if by_owner else []).exclude(owner="")
+    names = defaultdict(list)
+    for owner, name in owned.order_by("leaf").values_list("owner", "name"):
+        if owner.casefold() in by_owner:
+            names[owner.casefold()].append(name)
+    reached: dict[Channel, list[str]] = defaultdict(list)
+    for owner, datasets in names.items():
+        for channel in _taking(by_owner[owner].channels.all(), is_page=False):
+            reached[channel] += datasets
+    return reached
+
+
+def followers(affected: Affected) -> dict[Channel, list[str]]:
+    """Those who follow an affected dataset and take no digest, each with what they follow."""
+    people = reachable_people().filter(digest=None, follows__dataset__id__any=affected.asset_ids)
+    followed = defaultdict(list)
+    for person_id, name in people.values_list("id", "follows__dataset__name"):
+        followed[person_id].append(name)
+    return {
+        inbox_of(person): followed[person.id] for person in User.objects.filter(id__in=followed)
+    }
+
+
+def reachable_people() -> QuerySet[User]:
+    people = User.objects.filter(is_active=True).exclude(email="")
+    return people if Site.load().mail_host else people.none()
+
+
+def inbox_of(person: User) -> Channel:
+    defaults = {"name": person.username, "medium": Medium.EMAIL}
+    return Channel.objects.get_or_create(person=person, defaults=defaults)[0]
+
+
+def _taking(channels: QuerySet[Channel], is_page: bool) -> list[Channel]:
+    usable = channels.filter(is_gone=False).order_by("name")
+    return list(usable if is_page else usable.filter(takes_pages_only=False))

@@ -1,0 +1,88 @@
+"""Decides whether an open incident is worth a page, a ticket, or only a look some time."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from catalog.models import Health
+from catalog.wording import duration_in_words
+from incidents.alerts import retries
+from incidents.alerts.audience import Affected
+from incidents.models import Finding, Incident, Level, Route
+from incidents.models import FindingKind as Kind
+
+LONG_STANDING = timedelta(days=7)
+# One thing measured twice is no second signal: a slow run is late, and a small load is quick.
+SIGNALS: dict[str, str] = {
+    **dict.fromkeys((Kind.LATE, Kind.RUN_SLOW, Kind.RUN_STUCK, Kind.LAG), "time"),
+    **dict.fromkeys((Kind.VOLUME, Kind.METRIC), "amount"),
+}
+
+
+class Decision(NamedTuple):
+    level: Level
+    reason: str
+    review_at: datetime | None = None
+
+
+def decide(
+    incident: Incident,
+    findings: list[Finding],
+    route: Route | None,
+    affected: Callable[[], Affected],
+    now: datetime,
+) -> Decision:
+    """`affected` walks the lineage, so it is asked only when the answer matters."""
+    if incident.chosen_severity == Health.YELLOW:
+        return Decision(Level.REVIEW, "A person marked it as a warning.")
+    if incident.chosen_severity == Health.RED:
+        return Decision(Level.PAGE, "A person marked it as critical.")
+    standing = [finding for finding in findings if finding.ended_at is None]
+    firm = [f for f in standing if f.severity == Health.RED and not f.is_learned]
+    if firm:
+        if _can_wait(firm, affected, now):
+            reason = "Its orchestrator will try again, and no deadline is at risk."
+            return Decision(Level.REVIEW, reason, now + retries.LOOK_AGAIN)
+        return _by_reach(firm, affected(), now, "It")
+    if not (learned := [f for f in standing if f.is_learned and f.kind != Kind.SUCCESS_RATE]):
+        return Decision(Level.REVIEW, "It is only a warning.")
+    if route and route.pages_on_learned:
+        return _by_reach(
+            learned, affected(), now, "Its owner asks to hear of learned findings, and it"
+        )
+    is_grave = any(finding.severity == Health.RED for finding in findings if _counts(finding))
+    is_supported = len({_signal(finding) for finding in findings if _counts(finding)}) > 1
+    if is_grave and is_supported:
+        return _by_reach(learned, affected(), now, "Two signals agree, and it")
+    is_late = any(finding.kind == Kind.LATE for finding in learned)
+    if is_grave or is_supported or (is_late and affected().matters):
+        return Decision(Level.TICKET, "A learned monitor found it, and that alone pages nobody.")
+    return Decision(Level.REVIEW, "A learned monitor warns of it, and no second signal agrees.")
+
+
+def _can_wait(firm: list[Finding], affected: Callable[[], Affected], now: datetime) -> bool:
+    for finding in {finding.run_id: finding for finding in firm}.values():
+        run = retries.retried_run(finding, now)
+        if not run or retries.is_deadline_at_risk(run, affected().asset_ids, now):
+            return False
+    return True
+
+
+def _counts(finding: Finding) -> bool:
+    """A failure that was mended supports nothing."""
+    return finding.ended_at is None or finding.kind != Kind.RUN_FAILED
+
+
+def _signal(finding: Finding) -> str:
+    return SIGNALS.get(finding.kind, finding.kind) if finding.is_learned else finding.kind
+
+
+def _by_reach(pressing: list[Finding], affected: Affected, now: datetime, it: str) -> Decision:
+    if now - max(finding.started_at for finding in pressing) >= LONG_STANDING:
+        return Decision(Level.TICKET, f"It has stood for over {duration_in_words(LONG_STANDING)}.")
+    if not affected.matters:
+        return Decision(Level.TICKET, "It reaches no report, consumer or critical dataset.")
+    what = (
+        "report" if affected.reports else "consumer" if affected.consumers else "critical dataset"
+    )
+    return Decision(Level.PAGE, f"{it} reaches a {what}.")

@@ -1,0 +1,63 @@
+"""Whether a failure can wait, because its orchestrator is going to try again."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from catalog.models import Asset, Run, State
+from catalog.parsing.facts import value_of
+from incidents.models import Finding, FindingKind
+from incidents.monitors.freshness import rules_of
+
+# Airflow does not send its `retry_delay`, which is 5 minutes by default.
+USUAL_DELAY, LONGEST_DELAY = timedelta(minutes=5), timedelta(hours=1)
+LOOK_AGAIN = timedelta(minutes=1)
+ANCESTORS_READ = 4
+RUNS_READ = 20
+
+
+def retried_run(finding: Finding, now: datetime) -> Run | None:
+    """The run that will be tried again: the failed one, or the task that it ran inside."""
+    if finding.kind not in (FindingKind.RUN_FAILED, FindingKind.CHECK_FAILED):
+        return None
+    chain: list[Run] = []
+    run_id = finding.run_id
+    while run_id and len(chain) < ANCESTORS_READ and (run := Run.objects.filter(id=run_id).first()):
+        chain.append(run)
+        run_id = run.parent_id
+    for position, run in enumerate(chain):
+        attempt = value_of(run.activity.details.attempt)
+        if attempt and attempt.will_be_retried and run.state != State.SUCCEEDED:
+            # A task can refuse its retries, and then its DAG's run ends.
+            is_over = any(outer.ended_at for outer in chain[position + 1 :])
+            is_expected = now - chain[0].happened_at < LONGEST_DELAY or _is_under_way(run)
+            return run if is_expected and not is_over else None
+    return None
+
+
+def is_deadline_at_risk(run: Run, dataset_ids: Collection[int], now: datetime) -> bool:
+    """Whether a declared deadline falls before a retry, at the job's usual pace, could end."""
+    succeeded = Run.objects.filter(job=run.job_id, state=State.SUCCEEDED).defer("facts")
+    usual = sorted(
+        filter(None, (r.duration for r in succeeded.order_by("-happened_at")[:RUNS_READ]))
+    )
+    pace = usual[len(usual) // 2] if usual else timedelta(0)
+    retry = _retries_of(run).filter(state=State.RUNNING).first()
+    starts_at = retry.happened_at if retry else max(run.happened_at + USUAL_DELAY, now)
+    ends_at = max(starts_at + pace, now)
+    rules = rules_of(dataset_ids)
+    loaded = Asset.objects.filter(id__any=rules)
+    return any(
+        loaded_at and loaded_at + rules[asset_id].allowances[0] <= ends_at
+        for asset_id, loaded_at in loaded.values_list("id", "last_loaded_at")
+    )
+
+
+def _is_under_way(run: Run) -> bool:
+    return _retries_of(run).filter(state=State.RUNNING, is_lost=False).exists()
+
+
+def _retries_of(run: Run) -> QuerySet[Run]:
+    same = {"execution": run.execution} if run.execution else {}
+    return Run.objects.filter(job=run.job_id, happened_at__gt=run.happened_at, **same)

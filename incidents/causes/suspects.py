@@ -1,0 +1,205 @@
+"""Ranks what could have caused an incident, each with its evidence."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from accounts.actors import Actor
+from catalog.lineage.walking import walk
+from catalog.models import Asset, QueryVersion, Run, State
+from catalog.parsing.facts import value_of
+from catalog.runs.output import output_of
+from catalog.wording import duration_in_words
+from incidents.causes.writes import Compared, writes_between
+from incidents.grouping.exposure import Loads, last_well
+from incidents.grouping.kinds import ONE_PIPELINE_RUN
+from incidents.grouping.summing import root_of
+from incidents.models import Finding
+from incidents.models import FindingKind as Kind
+
+DATASETS_SEARCHED, FINDINGS_READ, RUNS_READ, SUSPECTS_SHOWN = 60, 60, 200, 5
+LOOK_BACK = timedelta(days=2)
+# How strongly each kind of evidence points to a cause.
+WEIGHTS: dict[str, float] = {
+    Kind.RUN_FAILED: 5,
+    Kind.SKIPPED_OFFSETS: 5,
+    Kind.PRODUCER_SILENT: 8,
+    Kind.SCHEMA_CHANGED: 4,
+    Kind.LATE: 4,
+    Kind.RUN_STUCK: 4,
+    Kind.VOLUME: 3,
+    Kind.RUN_FAST: 3,
+    "code": 3,
+    "query": 3,
+    "log": 1,
+}
+OTHER_WEIGHT = 2
+# What went wrong below an earlier fault is more likely its victim.
+VICTIM = 0.25
+ALARMING = re.compile(
+    r"^.*(restart|rebalanc|resetting offset|out of range|out of memory|killed|timed out).*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class Evidence(NamedTuple):
+    kind: str
+    text: str
+
+
+@dataclass
+class Suspect:
+    title: str
+    url: str
+    at: datetime
+    dataset: Asset | None = None
+    run: Run | None = None
+    compared: Compared | None = None
+    evidence: dict[str, str] = field(default_factory=dict)
+    shortfall: float | None = None  # The share of its usual rows that it did not load.
+    is_victim: bool = False
+
+    @property
+    def score(self) -> float:
+        weight = sum(WEIGHTS.get(kind, OTHER_WEIGHT) for kind in self.evidence)
+        return weight * VICTIM if self.is_victim else weight
+
+
+def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
+    """Strongest first. Its findings are evidence, and so is what changed upstream just before."""
+    root = root_of(findings)
+    at_root = {root.dataset_id, root.stalled_source_id} - {None}
+    findings = sorted(findings, key=lambda f: f.dataset_id not in at_root)[:FINDINGS_READ]
+    starts = set(filter(None, at_root))
+    upstream = [*starts, *walk(starts, "upstream", enough=DATASETS_SEARCHED).hops]
+    since = last_well([root], Loads())[root.id] or root.began_at - LOOK_BACK
+    until = max(f.started_at for f in findings if f.dataset_id == root.dataset_id)
+    until = min(until, root.started_at + LOOK_BACK) + ONE_PIPELINE_RUN
+    writes = writes_between(upstream[:DATASETS_SEARCHED], since - ONE_PIPELINE_RUN, until)[
+        -RUNS_READ:
+    ]
+
+    wanted = {UUID(w.run_id) for each in writes for w in (each.write, each.previous) if w}
+    runs = Run.objects.visible_to(actor).select_related("job").defer("job__details")
+    by_id = runs.in_bulk(wanted | {finding.run_id for finding in findings if finding.run_id})
+    datasets = Asset.objects.visible_to(actor).in_bulk({each.write.dataset_id for each in writes})
+
+    suspects: dict[object, Suspect] = {}
+    for finding in findings:
+        run = by_id.get(finding.run_id) if finding.run_id else None
+        suspect = suspects.setdefault(run.id if run else finding.id, _of_finding(finding, run))
+        suspect.evidence.setdefault(finding.kind, _said(finding))
+        if finding.kind == Kind.VOLUME and finding.expected and finding.observed is not None:
+            suspect.shortfall = 1 - finding.observed / finding.expected
+    for suspect in suspects.values():
+        suspect.is_victim = root.stalled_source_id is not None or (
+            suspect.dataset is not None and suspect.dataset.id not in at_root
+        )
+    if source := root.stalled_source:
+        stalled = {Kind.LATE.value: "It stopped loading, and the late datasets all wait for it."}
+        suspects["stalled"] = Suspect(
+            source.name, source.get_absolute_url(), since, source, evidence=stalled
+        )
+    failing = {finding.job_id for finding in findings if finding.kind == Kind.RUN_FAILED}
+    for compared in writes:
+        run = by_id[UUID(compared.write.run_id)]
+        new = Suspect(run.job.name, run.get_absolute_url(), run.happened_at, run=run)
+        if run.state == State.FAILED and run.id not in suspects and run.job_id in failing:
+            continue  # An earlier try, of which the finding's own run tells.
+        # A load that came after the fault showed, or that had done no harm, is no suspect.
+        if run.id in suspects or since < run.happened_at <= root.started_at:
+            suspect = suspects.setdefault(run.id, new)
+            suspect.dataset = suspect.dataset or datasets[compared.write.dataset_id]
+            suspect.compared = suspect.compared or compared
+            for kind, text in _changes(compared, run, by_id):
+                suspect.evidence.setdefault(kind, text)
+            _measure(suspect, compared)
+
+    ranked = _ranked([*suspects.values(), *_edits(findings, root, actor)])
+    for suspect in ranked:
+        if suspect.run and (line := ALARMING.search(output_of(suspect.run.id).log)):
+            suspect.evidence["log"] = f"Its log says: {line[0].strip()[:200]}"
+    return _ranked(ranked)
+
+
+def _ranked(suspects: list[Suspect]) -> list[Suspect]:
+    with_evidence = [suspect for suspect in suspects if suspect.evidence]
+    return sorted(with_evidence, key=lambda suspect: (-suspect.score, suspect.at))[:SUSPECTS_SHOWN]
+
+
+def _of_finding(finding: Finding, run: Run | None) -> Suspect:
+    if run:
+        return Suspect(run.job.name, run.get_absolute_url(), run.happened_at, finding.dataset, run)
+    if dataset := finding.dataset:
+        return Suspect(dataset.name, dataset.get_absolute_url(), finding.started_at, dataset)
+    return Suspect(finding.signature or "Headwater", "", finding.started_at)
+
+
+def _said(finding: Finding) -> str:
+    if finding.kind == Kind.RUN_FAILED:
+        return f"It failed: {finding.detail}" if finding.detail else "It failed."
+    if finding.kind == Kind.LATE:
+        return f"It is a late source. {finding.detail}" if not finding.cause_id else finding.detail
+    if finding.kind == Kind.CHECK_FAILED:
+        return f"The check {finding.summary}. {finding.detail}".strip()
+    if finding.kind == Kind.SKIPPED_OFFSETS or not (finding.job_id or finding.dataset_id):
+        return finding.detail
+    return f"It {finding.summary}."
+
+
+def _changes(compared: Compared, run: Run, runs: dict[UUID, Run]) -> Iterator[Evidence]:
+    """What is plain from its own history, whether or not a monitor has learned it yet."""
+    write, previous = compared.write, compared.previous
+    if write.state == State.FAILED:
+        yield Evidence(Kind.RUN_FAILED, f"It failed. {run.error_summary}".strip())
+    if write.state == State.SUCCEEDED and write.took and (usual := compared.usual_time):
+        pace = f"{duration_in_words(write.took, 1)}, usually {duration_in_words(usual, 1)}"
+        if abs(write.took - usual) > timedelta(minutes=1) and not 0.4 < write.took / usual < 2.5:
+            is_fast = write.took < usual
+            kind, took = (Kind.RUN_FAST, "took only") if is_fast else (Kind.RUN_SLOW, "took")
+            yield Evidence(kind, f"It {took} {pace}.")
+    if write.rows is not None and (rows := compared.row_range) and write.rows < 0.7 * rows[0]:
+        yield Evidence(Kind.VOLUME, f"It loaded {write.rows:,} rows, usually {rows[1]:,.0f}.")
+    if previous is None:
+        return
+    if write.schema_id and previous.schema_id and write.schema_id != previous.schema_id:
+        yield Evidence("schema", "It wrote other columns or types than the run before.")
+    now, before = run.activity.details, runs[UUID(previous.run_id)].activity.details
+    revision, earlier = ((c.revision if (c := value_of(d.code)) else "") for d in (now, before))
+    if revision and earlier and revision != earlier:
+        yield Evidence(
+            "code", f"It is the first run of revision {revision[:12]}, after {earlier[:12]}."
+        )
+
+
+def _measure(suspect: Suspect, compared: Compared) -> None:
+    rows, usual = compared.write.rows, compared.row_range
+    if compared.write.state == State.FAILED:
+        suspect.shortfall = 1
+    elif suspect.shortfall is None and Kind.VOLUME in suspect.evidence and usual and usual[1]:
+        suspect.shortfall = 1 - (rows or 0) / usual[1]
+
+
+def _edits(findings: list[Finding], root: Finding, actor: Actor) -> Iterator[Suspect]:
+    """An edited query changes what people see, though it cannot harm the tables that it reads."""
+    recent = QueryVersion.objects.filter(
+        edited_at__range=(root.began_at - LOOK_BACK, root.started_at + ONE_PIPELINE_RUN)
+    )
+    at_fault = {finding.dataset_id for finding in findings if finding.dataset_id}
+    if not recent.exists():
+        return
+    reached = at_fault | walk(at_fault, "downstream").hops.keys()
+    assets = Asset.objects.visible_to(actor).filter(id__any=reached)
+    for version in recent.filter(name__asset__in=assets).select_related("name__asset")[:RUNS_READ]:
+        earlier = QueryVersion.objects.filter(name=version.name_id, query_key=version.query_key)
+        if earlier.filter(edited_at__lt=version.edited_at).exists():
+            asset, by = version.name.asset, f" by {version.edited_by}" if version.edited_by else ""
+            evidence = {"query": f"Its query {version.title} was edited{by}."}
+            suspect = Suspect(
+                asset.name, asset.get_absolute_url(), version.edited_at, asset, evidence=evidence
+            )
+            suspect.is_victim = asset.id != root.dataset_id
+            yield suspect
