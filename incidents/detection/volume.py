@@ -30,6 +30,7 @@ LEVEL_KEPT = 21
 HELD_FOR = 12  # Loads, within a week. After that, a new level is the usual one.
 # The smallest changes worth telling: a quarter down, or three quarters up.
 SMALLEST_DROP, SMALLEST_RISE = 0.29, 0.56
+STEADY = 0.055  # Up to this usual error, a fault can be told from the start of a new level.
 QUIET_DATES = (1224, 1225, 1226, 1231, 101)
 
 
@@ -123,7 +124,9 @@ class _Model:
         )
         # A forecast has no say if it has been poor, or if it rests on one point that was a fault.
         is_poor = relative > 2.2 * np.fmin.reduce(relative) + 0.01
-        is_poor[2:] |= np.abs(np.log(forecast[2:] / expected)) > np.maximum(0.15, 20 * noise)
+        apart = np.abs(np.log(forecast[2:] / expected)) * [[2], [1], [1]]  # The first rests on two.
+        is_apart = apart > np.clip(20 * noise, 0.15, 0.42)
+        is_poor[2:] |= is_apart & (noise < STEADY)
         lows[is_poor] = highs[is_poor] = np.nan
         highs[2] = np.nan  # It is blind to the weekday, so it would excuse a doubled Sunday.
         low = np.fmin(
@@ -186,7 +189,7 @@ class _Model:
         sizes, weekly = self.sizes[self.points], self.weekly[self.points]
         levels = np.minimum(self.forecasts[1, self.points] / weekly, 1)
         for start in np.flatnonzero(sizes < low):
-            share = min(np.exp(-0.33 * self.width), np.exp(-5 * noise[start]))
+            share = min(np.exp(-0.33 * self.width), np.exp(-7 * noise[start]))
             limit = min(levels[start] * share, 1.3 * sizes[start] / weekly[start])
             for at in range(start + 1, min(start + self._held_for + 1, len(sizes))):
                 if quiet[at] < 1 or not sizes[at] < limit * weekly[at]:

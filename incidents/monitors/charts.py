@@ -62,7 +62,7 @@ def waits_chart(timeline: Timeline, now: datetime, around: datetime | None = Non
     """How long each load was waited for, and the one to come so far."""
     arrivals = timeline.arrivals
     places = range(len(arrivals))[_window(arrivals, around, MOST_WAITS)]
-    if len(arrivals) < 2 and not around:
+    if len(arrivals) < (1 if around else 2):
         return None
     ends, allowed = np.append(arrivals[1:], now.timestamp())[places], []
     for last in places:
@@ -73,7 +73,10 @@ def waits_chart(timeline: Timeline, now: datetime, around: datetime | None = Non
         )
         allowed.append(due_at.timestamp() - arrivals[last] if is_judged else np.nan)
     band = Band(np.full(len(ends), np.nan), np.array(allowed) * 0, np.array(allowed))
-    return _figure("Wait for a load", "seconds", ends, ends - arrivals[places], band)
+    waits = ends - arrivals[places]
+    if places[-1] == len(arrivals) - 1 and not waits[-1] > allowed[-1]:
+        waits[-1] = np.nan  # It is not over, and would look like a dip.
+    return _figure("Wait for a load", "seconds", ends, waits, band)
 
 
 def _figure(name: str, unit: str, times: Vector, values: Vector, band: Band) -> Figure:

@@ -76,23 +76,40 @@ def _reporters(finding_ids: Collection[int]) -> list[Late]:
 def review(changes: Differences, now: datetime) -> Differences:
     """Open and end the findings of silent producers, given what this round has found."""
     differences = Differences()
-    silent = Finding.objects.filter(kind=FindingKind.PRODUCER_SILENT, ended_at=None)
-    standing = {finding.signature: finding for finding in silent}
+    silences = Finding.objects.filter(kind=FindingKind.PRODUCER_SILENT)
+    standing = {finding.signature: finding for finding in silences.filter(ended_at=None)}
+    doubted = []
     for producer, heard_at in sql.query(HEARD) if standing else ():
         if (finding := standing.get(producer)) and heard_at > finding.began_at:
-            del standing[producer]
-            if heard_at <= finding.started_at:  # It was only slow to deliver.
-                differences.withdrawn.append(finding)
-                continue
-            finding.ended_at = heard_at
+            finding.ended_at = max(heard_at, finding.started_at)
             finding.save(update_fields=["ended_at"])
-            differences += Differences([finding], [finding])
-    Finding.objects.filter(id__in=[finding.id for finding in differences.withdrawn]).delete()
+            doubted.append(standing.pop(producer))
+    ended = list(doubted)
+    if mistaken := [f.began_at for f in changes.withdrawn if f.kind == FindingKind.LATE]:
+        earlier = silences.filter(began_at__gte=min(mistaken), ended_at__isnull=False)
+        doubted += earlier.exclude(id__in=[finding.id for finding in ended])
+    # History that is imported in parts looks like a silence until the next part is in.
+    differences.withdrawn = [finding for finding in doubted if not _kept_jobs_waiting(finding)]
+    silences.filter(id__in=[finding.id for finding in differences.withdrawn]).delete()
+    differences.changed = [finding for finding in ended if finding not in differences.withdrawn]
+    differences.moved = list(differences.changed)
 
     lateness = (*changes.changed, *changes.withdrawn)
     if any(f.kind == FindingKind.LATE and (standing or not f.ended_at) for f in lateness):
         differences += _open_and_count(standing, now)
     return differences
+
+
+def _kept_jobs_waiting(silence: Finding) -> bool:
+    late = Finding.objects.filter(
+        kind=FindingKind.LATE,
+        began_at__lte=silence.began_at,
+        started_at__range=(silence.started_at, silence.ended_at),
+    )
+    waiting = _reporters(list(late.values_list("id", flat=True)))
+    return (
+        len({each.job_id for each in waiting if each.producer == silence.signature}) >= FEWEST_JOBS
+    )
 
 
 def _open_and_count(standing: dict[str, Finding], now: datetime) -> Differences:

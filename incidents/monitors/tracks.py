@@ -116,7 +116,8 @@ def amount(value: float, unit: str, is_bare: bool = False) -> str:
     if unit == "seconds":
         return duration_in_words(timedelta(seconds=round(min(value, 1e10))))
     is_whole = abs(value) >= 100 or unit in ("rows", "records")
-    number = f"{value:,.0f}" if is_whole else f"{value:.3g}"
+    digits = 2 if unit == "%" and value < 10 else 3
+    number = f"{value:,.0f}" if is_whole else f"{value:.{digits}g}"
     return f"{number}%" if unit == "%" else number if is_bare else f"{number} {unit}".strip()
 
 

@@ -141,6 +141,14 @@ def test_a_silent_producer_is_one_finding_that_explains_its_datasets(api, clock)
     assert said(api, kind="producer_silent") == []
 
 
+def test_history_imported_in_parts_leaves_no_silence_behind(api):
+    events = [event for number in range(6) for event in daily(f"table_{number}", days=12)]
+    events.sort(key=lambda event: event["eventTime"])
+    for start in range(0, len(events), 4):
+        api.send(*events[start : start + 4])
+    assert findings(api) == []
+
+
 def test_a_producer_that_still_reports_is_not_silent(api, clock):
     api.send(*(event for number in range(6) for event in daily(f"table_{number}", days=8)))
     clock(DAY, settle=False)
