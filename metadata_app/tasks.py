@@ -3,6 +3,7 @@ import threading
 import time
 
 from celery.signals import task_prerun, worker_ready
+from django.conf import settings
 from django.core.management import call_command
 from django.db import close_old_connections
 from django.utils import timezone
@@ -14,6 +15,7 @@ from catalog.lineage.inferring import infer_stale
 from catalog.models import Derivation
 from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
+from incidents.monitors.outages import note_alive, ping
 from metadata_app.celery import app
 from outbox.delivery import deliver_due
 
@@ -30,6 +32,7 @@ _delivery_slots = threading.Semaphore(1)
 @app.task(name=PROCESS_EVENTS)
 def process_events() -> None:
     """Apply what is pending and judge what changed, until neither is left."""
+    note_alive(timezone.now())
     if not _processing_slots.acquire(blocking=False):
         return
     try:
@@ -91,6 +94,12 @@ def deliver_messages() -> None:
         deliver_due()
     finally:
         _delivery_slots.release()
+
+
+@app.task(name="headwater.ping_heartbeat")
+def ping_heartbeat() -> None:
+    if settings.HEARTBEAT_URL:
+        ping(settings.HEARTBEAT_URL, timezone.now())
 
 
 @app.task(name="headwater.remove_expired_sign_ins")

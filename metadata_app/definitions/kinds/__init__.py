@@ -10,6 +10,7 @@ from metadata_app.definitions.kinds.context import Context
 from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader
 from metadata_app.definitions.kinds.datasets import apply_dataset
 from metadata_app.definitions.kinds.lineage import apply_edge
+from metadata_app.definitions.kinds.monitors import apply_job
 from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
 from metadata_app.definitions.kinds.reports import apply_report
 
@@ -18,6 +19,7 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "rule": apply_rule,
     "alias": apply_alias,
     "dataset": apply_dataset,
+    "job": apply_job,
     "metric": apply_metric,
     **{kind: partial(apply_reader, kind) for kind in ("dashboard", "ml_model", "api")},
     "edge": apply_edge,
