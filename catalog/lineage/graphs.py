@@ -1,0 +1,220 @@
+"""Chooses what a lineage graph shows: its cards, and the lines between them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from accounts.actors import Actor
+from catalog.lineage.columns import Place, walk_column
+from catalog.lineage.coverage import LAYERS, layer_of
+from catalog.lineage.edges import Direction, neighbour_counts
+from catalog.lineage.walking import datasets_beneath, neighbours
+from catalog.models import Asset, Derivation, Edge, Health, Kind
+from catalog.models.status import worst
+
+NEIGHBOURS_SHOWN = 8
+UNFOLDED_AT_ONCE = 24
+MAX_CARDS = 300
+DIRECTIONS: tuple[Direction, ...] = ("upstream", "downstream")
+RANKS = {health: rank for rank, health in enumerate(Health.values)}
+
+
+@dataclass(frozen=True)
+class View:
+    """All that a graph's address says. A side is `u` or `d` and an asset's id, such as `u12`."""
+
+    focus: int
+    hops: int = 2
+    column: str | None = None
+    as_of: datetime | None = None
+    group: str = ""
+    open: tuple[str, ...] = ()  # Sides expanded beyond the hops.
+    more: tuple[str, ...] = ()  # Sides unfolded, once for each time.
+    cols: tuple[str, ...] = ()  # Assets whose columns are listed.
+    apart: tuple[str, ...] = ()  # Groups shown as their members.
+
+
+@dataclass
+class Node:
+    key: str
+    title: str
+    health: str
+    hops: int  # Negative upstream.
+    asset: Asset | None = None  # None for a fold or a group.
+    members: int = 0
+    unhealthy: int = 0
+    side: str = ""  # For a fold, the side that it is folded from.
+    layer: str = ""
+    hidden: dict[str, int] = field(default_factory=dict)  # Neighbours not shown, by direction.
+    is_source: bool = False
+    gap: str = ""  # Why knowledge of its columns ends here.
+    lit: dict[str, bool] = field(default_factory=dict)  # Columns on the path; whether by value.
+
+    @property
+    def group(self) -> dict[str, str]:
+        asset = self.asset
+        if not asset or asset.kind != Kind.DATASET:
+            return {"layer": self.layer, "schema": f"{asset.get_kind_display()}s" if asset else ""}
+        return {"layer": self.layer, "schema": asset.name.rpartition(".")[0] or asset.namespace}
+
+
+@dataclass
+class Graph:
+    nodes: dict[str, Node] = field(default_factory=dict)
+    lines: dict[tuple[str, str], list[Edge]] = field(default_factory=lambda: defaultdict(list))
+    steps: list[tuple[Place, Place, bool]] = field(default_factory=list)  # From upstream down.
+    is_cut_short: bool = False
+
+
+def graph_of(view: View, actor: Actor) -> Graph:
+    graph, assets = Graph(), Asset.objects.visible_to(actor).with_health()
+    dead_ends: set[int] = set()
+    for direction in DIRECTIONS if view.column else ():
+        path = walk_column(view.focus, view.column or "", direction, as_of=view.as_of)
+        dead_ends |= path.dead_ends if direction == "upstream" else set()
+        graph.steps += [
+            (near, far, is_direct) if direction == "downstream" else (far, near, is_direct)
+            for near, far, is_direct in path.steps
+        ]
+    hops = {view.focus: 0}
+    for direction in DIRECTIONS:
+        _spread(graph, view, actor, direction, hops)
+    shown = assets.defer("description").in_bulk(hops)
+    for asset_id, count in hops.items():
+        asset = shown[asset_id]
+        graph.nodes[str(asset_id)] = Node(str(asset_id), asset.name, asset.health, count, asset)
+    _connect(graph, view, shown)
+    _follow_health(graph, shown, actor)
+    _light(graph, view, dead_ends)
+    if view.group:
+        _group(graph, view)
+    return graph
+
+
+def _spread(
+    graph: Graph, view: View, actor: Actor, direction: Direction, hops: dict[int, int]
+) -> None:
+    """Hop by hop from the focus. A column's path is followed to its end."""
+    sign = 1 if direction == "downstream" else -1
+    on_path = {(up.asset_id, down.asset_id)[::sign] for up, down, _ in graph.steps}
+    path_starts = {near for near, _ in on_path}
+    # A side may also be expanded away from the focus's own flow, to see a dataset's other readers.
+    level, done = [view.focus], set()
+    while level := [id_ for id_ in level if id_ not in done]:
+        done.update(level)
+        wide = {
+            id_ for id_ in level if sign * hops[id_] < view.hops or f"{direction[0]}{id_}" in view.open
+        }
+        found = neighbours(wide | path_starts.intersection(level), direction, view.as_of)
+        assets = Asset.objects.visible_to(actor).with_health()
+        reached = {far for each in found.values() for far in each}
+        healths = dict(assets.filter(id__any=reached).values_list("id", "health"))
+        level = []
+        for near, around in sorted(found.items()):
+            wanted = [f for f in around if f in healths and (near in wide or (near, f) in on_path)]
+            level += [far for far in wanted if far in hops]
+            new = sorted(
+                (far for far in wanted if far not in hops),
+                key=lambda far: ((near, far) not in on_path, RANKS[healths[far]], far),
+            )
+            side = f"{direction[0]}{near}"
+            room = NEIGHBOURS_SHOWN + UNFOLDED_AT_ONCE * view.more.count(side)
+            if min(len(new), room) > (left := max(MAX_CARDS - len(hops), 0)):
+                room, graph.is_cut_short = left, True
+            hops |= dict.fromkeys(new[:room], hops[near] + sign)
+            level += new[:room]
+            if room and (folded := [healths[far] for far in new[room:]]):
+                fold = _summary(f"more-{side}", f"{len(folded):,} more", folded, hops[near] + sign)
+                fold.side = side
+                graph.nodes[fold.key] = fold
+                graph.lines[(str(near), fold.key) if sign > 0 else (fold.key, str(near))] = []
+
+
+def _summary(key: str, title: str, healths: Collection[str], hops: int) -> Node:
+    counts = Counter(healths)
+    unhealthy = counts[Health.RED] + counts[Health.YELLOW]
+    return Node(key, title, worst(counts), hops, members=len(healths), unhealthy=unhealthy)
+
+
+def _connect(graph: Graph, view: View, shown: dict[int, Asset]) -> None:
+    feeding = neighbours(shown, "upstream", view.as_of)
+    sources = {far for each in feeding.values() for far in each}
+    namespaces = dict(Asset.objects.filter(id__any=sources).values_list("id", "namespace"))
+    drawn = {(f, n): ids for n, each in feeding.items() for f, ids in each.items() if f in shown}
+    edges = Edge.objects.filter(id__any=[id_ for ids in drawn.values() for id_ in ids])
+    by_id = edges.defer("inferred_history").in_bulk()
+    for (far, near), ids in drawn.items():
+        graph.lines[str(far), str(near)] = [by_id[id_] for id_ in ids]
+    readers, drawn_readers = neighbour_counts(shown, view.as_of), Counter(far for far, _ in drawn)
+    for asset_id, asset in shown.items():
+        node, own = graph.nodes[str(asset_id)], feeding[asset_id].keys() - {asset_id}
+        node.is_source = not own
+        node.layer = layer_of(asset, {namespaces[id_] for id_ in own})
+        hidden = (len(own - shown.keys()), readers.get(asset_id, 0) - drawn_readers[asset_id])
+        for direction, count in zip(DIRECTIONS, hidden, strict=True):
+            # Only away from the focus, and not where a fold already counts them.
+            is_outward = node.hops <= 0 if direction == "upstream" else node.hops >= 0
+            side = f"{direction[0]}{asset_id}"
+            is_closed = abs(node.hops) >= view.hops and side not in view.open
+            if count > 0 and is_outward and is_closed:
+                node.hidden[direction] = count
+
+
+def _follow_health(graph: Graph, shown: dict[int, Asset], actor: Actor) -> None:
+    """A dashboard or a report is as healthy as the datasets that it rests on."""
+    readers = [asset for asset in shown.values() if asset.kind != Kind.DATASET]
+    for asset_id, health in health_beneath(readers, actor).items():
+        graph.nodes[str(asset_id)].health = health
+
+
+def health_beneath(readers: Collection[Asset], actor: Actor) -> dict[int, str]:
+    beneath = datasets_beneath([asset.id for asset in readers])
+    assets = Asset.objects.visible_to(actor).filter(id__any=set().union(*beneath.values()))
+    healths = dict(assets.with_health().values_list("id", "health"))
+    found: dict[int, str] = {}
+    for asset in readers:
+        parts = [healths[id_] for id_ in beneath[asset.id]]
+        health = worst([asset.health, *parts])
+        is_partly_known = health == Health.GREEN and Health.UNMONITORED in parts
+        found[asset.id] = Health.UNKNOWN if is_partly_known else health
+    return found
+
+
+def _light(graph: Graph, view: View, dead_ends: set[int]) -> None:
+    ids = [node.asset.id for node in graph.nodes.values() if node.asset]
+    unread = Derivation.objects.filter(asset__id__any=ids).exclude(problem="")
+    for asset_id, problem in unread.values_list("asset_id", "problem"):
+        graph.nodes[str(asset_id)].gap = problem
+    for asset_id in dead_ends.intersection(ids):
+        node = graph.nodes[str(asset_id)]
+        node.gap = node.gap or "Which columns it uses of an input is not known."
+    if view.column:
+        graph.nodes[str(view.focus)].lit[view.column] = True
+    for up, down, is_direct in graph.steps:
+        for place in (up, down):
+            if node := graph.nodes.get(str(place.asset_id)):
+                name = next((n for n in node.lit if n.casefold() == place.folded.column), place.column)
+                node.lit[name] = node.lit.get(name, False) or is_direct
+
+
+def _group(graph: Graph, view: View) -> None:
+    """One card for the members of each schema or layer, but for the focus."""
+    members = defaultdict(list)
+    for node in graph.nodes.values():
+        name = node.group[view.group]
+        if node.asset and node.asset.id != view.focus and name not in view.apart:
+            members[name].append(node)
+    moved = {}
+    for number, (name, nodes) in enumerate(sorted(members.items())):
+        hops = min((node.hops for node in nodes), key=abs)
+        group = _summary(f"group-{number}", name, [node.health for node in nodes], hops)
+        group.layer = name if name in LAYERS else ""
+        group.lit = {"": True} if any(node.lit for node in nodes) else {}
+        graph.nodes[group.key] = group
+        moved |= {graph.nodes.pop(node.key).key: group.key for node in nodes}
+    lines, graph.lines = graph.lines, defaultdict(list)
+    for (up, down), edges in lines.items():
+        ends = moved.get(up, up), moved.get(down, down)
+        if ends[0] != ends[1] or up not in moved:
+            graph.lines[ends] += edges
