@@ -4,6 +4,7 @@ from accounts.access import allow
 from accounts.roles import EDITORS, READERS
 from incidents import api, views
 from incidents.status import views as status
+from incidents.status.promoting import report_on
 
 readable = allow(GET=READERS)
 
@@ -15,6 +16,7 @@ urlpatterns = [
     path("findings/<int:finding_id>/dismiss/", views.dismiss_finding, name="finding-dismiss"),
     path("status/", status.status_page, name="status"),
     path("reports/", status.reports, name="reports"),
+    path("dashboards/<int:asset_id>/report/", report_on, name="report-on"),
     path("reports/new/", status.edit_report, name="report-new"),
     path("reports/<int:report_id>/", status.edit_report, name="report-edit"),
     path("reports/<int:report_id>/release/", status.release_report, name="report-release"),

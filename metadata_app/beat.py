@@ -10,6 +10,7 @@ SECONDS_BETWEEN = {
     "headwater.process_events": 5,
     "headwater.deliver_messages": 5,
     "headwater.ping_heartbeat": 60,
+    "headwater.start_dashboard_syncs": 5,
     "headwater.remove_expired_sign_ins": 3_600,
 }
 

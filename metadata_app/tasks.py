@@ -9,8 +9,9 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from accounts.models import SignInLink
+from catalog.dashboards.tools.syncing import claim_due, sync
 from catalog.ingest.applying import apply_pending
-from catalog.ingest.waking import PROCESS_EVENTS
+from catalog.ingest.waking import PROCESS_EVENTS, SCANS
 from catalog.lineage.inferring import infer_stale
 from catalog.models import Derivation
 from incidents.alerts.telling import has_more_soon
@@ -100,6 +101,17 @@ def deliver_messages() -> None:
 def ping_heartbeat() -> None:
     if settings.HEARTBEAT_URL:
         ping(settings.HEARTBEAT_URL, timezone.now())
+
+
+@app.task(name="headwater.start_dashboard_syncs")
+def start_dashboard_syncs() -> None:
+    for tool_id in claim_due(timezone.now()):
+        sync_dashboards.apply_async([tool_id], queue=SCANS)
+
+
+@app.task(name="headwater.sync_dashboards")
+def sync_dashboards(tool_id: int) -> None:
+    sync(tool_id, timezone.now())
 
 
 @app.task(name="headwater.remove_expired_sign_ins")

@@ -86,7 +86,9 @@ def _chain(asset: Asset, column: str, actor: Actor) -> list[Link]:
         if depth >= 0:
             source = found[place.asset_id]
             details = details_of([name.details for name in source.names.all()])
-            links.append(Link(source, place.column, min(depth, 8), value_of(details.definition) or ""))
+            links.append(
+                Link(source, place.column, min(depth, 8), value_of(details.definition) or "")
+            )
         waiting += [(far, depth + 1) for far in reversed(feeding.get(place.folded, []))]
     return links
 
@@ -110,7 +112,9 @@ def input_versions(asset: Asset, actor: Actor) -> list[InputVersion]:
     for key, version, run in read:
         loaded_at = None
         if run:
-            earlier = Access.objects.filter(name_id=key, loaded_at__lte=run.started_at or run.happened_at)
+            earlier = Access.objects.filter(
+                name_id=key, loaded_at__lte=run.started_at or run.happened_at
+            )
             loaded_at = earlier.order_by("-loaded_at").values_list("loaded_at", flat=True).first()
         versions.append(InputVersion(datasets[key], version, loaded_at, run))
     return versions

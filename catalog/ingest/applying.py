@@ -10,8 +10,9 @@ from django.db import InterfaceError, OperationalError, transaction
 from psycopg.errors import ProgramLimitExceeded
 
 from catalog import sql
-from catalog.ingest.receiving import DBT, OPENLINEAGE
+from catalog.ingest.receiving import DASHBOARDS, DBT, OPENLINEAGE
 from catalog.ingest.writing import write_facts
+from catalog.parsing import dashboards
 from catalog.parsing.dbt import imports as dbt
 from catalog.parsing.errors import BadEvent
 from catalog.parsing.facts import Facts
@@ -20,7 +21,7 @@ from headwater.limits import MEGABYTE
 
 logger = logging.getLogger(__name__)
 
-PARSERS = {OPENLINEAGE: openlineage.parse, DBT: dbt.parse}
+PARSERS = {OPENLINEAGE: openlineage.parse, DBT: dbt.parse, DASHBOARDS: dashboards.parse}
 BATCH_EVENTS = 2_000
 BATCH_BYTES = 16 * MEGABYTE
 

@@ -17,6 +17,7 @@ from catalog.parsing.times import believable
 
 OPENLINEAGE = "openlineage"
 DBT = "dbt"
+DASHBOARDS = "dashboards"
 
 # An event sent again is the same row, so a retry keeps its first time of arrival.
 APPEND = """

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import QueryDict
 from django.urls import reverse
+from django.utils.text import capfirst
 
 from catalog.assets.refreshing import details_of
 from catalog.lineage.columns import Place
@@ -45,13 +46,17 @@ class Card:
     @property
     def height(self) -> int:
         rows = len(self.rows) + bool(self.rows_left_out)
-        return HEAD_HEIGHT + ROW_HEIGHT * bool(self.node.gap) + (ROW_HEIGHT * rows + 6 if rows else 0)
+        return (
+            HEAD_HEIGHT + ROW_HEIGHT * bool(self.node.gap) + (ROW_HEIGHT * rows + 6 if rows else 0)
+        )
 
     def middle_of(self, column: str | None = None) -> int:
         names = [row.name.casefold() for row in self.rows]
         if column is None or column.casefold() not in names:
             return self.y + HEAD_HEIGHT // 2
-        return self.y + HEAD_HEIGHT + 2 + names.index(column.casefold()) * ROW_HEIGHT + ROW_HEIGHT // 2
+        return (
+            self.y + HEAD_HEIGHT + 2 + names.index(column.casefold()) * ROW_HEIGHT + ROW_HEIGHT // 2
+        )
 
 
 class Links:
@@ -124,7 +129,12 @@ def _card(node: Node, view: View, links: Links, formulas: dict[int, str]) -> Car
     if not (asset := node.asset):
         action = links.add("more", node.side) if node.side else links.add("apart", node.title)
         title = node.title.capitalize() if node.layer else node.title
-        return Card(node, title, "Show more" if node.side else f"Show its {node.members:,}", {"open": action})
+        return Card(
+            node,
+            title,
+            "Show more" if node.side else f"Show its {node.members:,}",
+            {"open": action},
+        )
     title, subtitle = asset.name, formulas.get(asset.id) or str(asset.get_kind_display())
     if asset.kind == Kind.DATASET:
         schema, _, title = asset.name.rpartition("/" if "/" in asset.name.strip("/") else ".")
@@ -133,13 +143,17 @@ def _card(node: Node, view: View, links: Links, formulas: dict[int, str]) -> Car
     if asset.kind not in AUDIENCES:
         card.links |= {"focus": links.focus(asset.id), "columns": links.toggle("cols", node.key)}
     is_listed = node.key in view.cols[:MAX_LISTED]
-    lit = {name.casefold(): "value" if by_value else "shapes" for name, by_value in node.lit.items()}
+    lit = {
+        name.casefold(): "value" if by_value else "shapes" for name, by_value in node.lit.items()
+    }
     names = [name for name in node.lit if name]
     if is_listed:
         names = [*names, *(n for n in columns_of(asset, view.as_of) if n.casefold() not in lit)]
     for name in names[:MAX_ROWS]:
         label = formulas.get(asset.id) or name
-        card.rows.append(Row(name, label, lit.get(name.casefold(), ""), links.focus(asset.id, name)))
+        card.rows.append(
+            Row(name, label, lit.get(name.casefold(), ""), links.focus(asset.id, name))
+        )
     card.rows_left_out = len(names) - len(card.rows)
     if is_listed and not names:
         card.rows.append(Row("", "No columns are known", "", ""))
@@ -155,7 +169,11 @@ def _card(node: Node, view: View, links: Links, formulas: dict[int, str]) -> Car
 
 
 def _path(
-    cards: dict[str, Card], layout: Layout, up: str, down: str, places: tuple[Place, Place] | None = None
+    cards: dict[str, Card],
+    layout: Layout,
+    up: str,
+    down: str,
+    places: tuple[Place, Place] | None = None,
 ) -> str:
     source, target = cards[up], cards[down]
     start = source.x + CARD_WIDTH, source.middle_of(places[0].column if places else None)
@@ -174,6 +192,6 @@ def _provenance(ends: tuple[str, str], edges: list[Edge]) -> dict[str, str]:
     pair = [edges[0].upstream_id, edges[0].downstream_id]
     return {
         "origin": origins.pop() if len(origins) == 1 else "",
-        "title": f"{known[0].upper()}{known[1:]}. First seen {first:%d %b %Y}, last {last:%d %b %Y %H:%M} UTC.",
+        "title": f"{capfirst(known)}. First seen {first:%d %b %Y}, last {last:%d %b %Y}.",
         "link": reverse("edge", args=pair) if is_pair else "",
     }

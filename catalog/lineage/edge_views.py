@@ -23,7 +23,11 @@ def edge_page(request: Request, upstream_id: int, downstream_id: int) -> HttpRes
     edges = Edge.objects.filter(**pair).select_related("job", "downstream")
     flow = flows_from([downstream.id], "upstream").get((downstream.id, upstream.id))
     links = sorted(
-        ((link, Origin(origin).label) for link, origin in (flow.links if flow else {}).items() if link.source),
+        (
+            (link, Origin(origin).label)
+            for link, origin in (flow.links if flow else {}).items()
+            if link.source
+        ),
         key=lambda each: (not each[0].is_direct, each[0].target, each[0].source),
     )
     context = {

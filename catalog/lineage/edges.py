@@ -60,6 +60,7 @@ THEN = """
                 AND coalesce(withdrawn_at > %(as_of)s, true)
         )
 """
+COUNTS = "SELECT upstream_id, count(DISTINCT downstream_id) FROM ({edges}) AS edges GROUP BY 1"
 WITH_LINKS = ", links.reported, links.inferred, edge.is_whole, edge.origin"
 BODIES = "SELECT digest, body FROM catalog_content WHERE digest = ANY(%(digests)s::uuid[])"
 
@@ -84,9 +85,18 @@ def edges_from(
     asset_ids: Collection[int], direction: Direction, as_of: datetime | None = None, more: str = ""
 ) -> list[Any]:
     """Each row has the near asset, the far one, whether that is temporary, and `more`."""
+    return sql.query(_statement(direction, as_of, more), ids=list(asset_ids), as_of=as_of)
+
+
+def neighbour_counts(asset_ids: Collection[int], as_of: datetime | None) -> dict[int, int]:
+    """How many assets read each one directly."""
+    statement = COUNTS.format(edges=_statement("downstream", as_of, ""))
+    return dict(sql.query(statement, ids=list(asset_ids), as_of=as_of))
+
+
+def _statement(direction: Direction, as_of: datetime | None, more: str) -> str:
     near = "downstream" if direction == "upstream" else "upstream"
-    statement = (THEN if as_of else NOW).format(near=near, far=direction, more=more)
-    return sql.query(statement, ids=list(asset_ids), as_of=as_of)
+    return (THEN if as_of else NOW).format(near=near, far=direction, more=more)
 
 
 def flows_from(

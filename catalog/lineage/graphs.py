@@ -104,7 +104,9 @@ def _spread(
     while level := [id_ for id_ in level if id_ not in done]:
         done.update(level)
         wide = {
-            id_ for id_ in level if sign * hops[id_] < view.hops or f"{direction[0]}{id_}" in view.open
+            id_
+            for id_ in level
+            if sign * hops[id_] < view.hops or f"{direction[0]}{id_}" in view.open
         }
         found = neighbours(wide | path_starts.intersection(level), direction, view.as_of)
         assets = Asset.objects.visible_to(actor).with_health()
@@ -194,7 +196,9 @@ def _light(graph: Graph, view: View, dead_ends: set[int]) -> None:
     for up, down, is_direct in graph.steps:
         for place in (up, down):
             if node := graph.nodes.get(str(place.asset_id)):
-                name = next((n for n in node.lit if n.casefold() == place.folded.column), place.column)
+                name = next(
+                    (n for n in node.lit if n.casefold() == place.folded.column), place.column
+                )
                 node.lit[name] = node.lit.get(name, False) or is_direct
 
 

@@ -28,7 +28,11 @@ def lay_out(heights: Mapping[str, int], lines: Collection[tuple[str, str]]) -> L
     pairs = [pair for pair in pairs if pair[0] < pair[1] or pair[::-1] not in pairs]
     columns: dict[int, list[int]] = defaultdict(list)
     onward: dict[int, list[int]] = defaultdict(list)
-    parts = fast_sugiyama.from_edges(pairs, vertex_spacing=10, transpose=len(pairs) < 200) if pairs else []
+    parts = (
+        fast_sugiyama.from_edges(pairs, vertex_spacing=10, transpose=len(pairs) < 200)
+        if pairs
+        else []
+    )
     for points, _, height, links in parts:
         for number, (_, y) in sorted(points, key=lambda point: point[1]):
             columns[round((height - y) / 10)].append(int(number))
@@ -48,7 +52,9 @@ def lay_out(heights: Mapping[str, int], lines: Collection[tuple[str, str]]) -> L
                 passed.append((xs[step], round(middles[step])))
                 step = onward[step][0]
             lanes[keys[start], keys[step]] = passed
-    return Layout({key: (xs[n], round(middles[n] - sizes[n] / 2)) for key, n in numbers.items()}, lanes)
+    return Layout(
+        {key: (xs[n], round(middles[n] - sizes[n] / 2)) for key, n in numbers.items()}, lanes
+    )
 
 
 def _middles(
@@ -92,7 +98,9 @@ def curve(start: Point, end: Point, lanes: list[Point]) -> str:
     x, y = start
     if end[0] <= x:  # A cycle goes back, over the cards.
         top = min(y, end[1]) - 52
-        return f"M{x} {y}C{x + 40} {y} {x + 40} {top} {x - 20} {top}H{end[0] + 20}C{end[0] - 40} {top} {end[0] - 40} {end[1]} {end[0]} {end[1]}"
+        out = f"M{x} {y}C{x + 40} {y} {x + 40} {top} {x - 20} {top}"
+        x, y = end
+        return f"{out}H{x + 20}C{x - 40} {top} {x - 40} {y} {x} {y}"
     path = f"M{x} {y}"
     for to_x, to_y in (*lanes, end):
         path += f"C{(x + to_x) // 2} {y} {(x + to_x) // 2} {to_y} {to_x} {to_y}"

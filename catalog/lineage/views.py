@@ -76,7 +76,9 @@ def _start_page(request: Request) -> HttpResponse:
         "words": words,
         "at_fault": at_fault.with_health().order_by("status__health", "leaf")[:SUGGESTED],
         "readers": readers.order_by("-is_certified", "leaf")[:SUGGESTED],
-        "corrections": corrections.select_related("upstream", "downstream").order_by("-id")[:SUGGESTED],
+        "corrections": corrections.select_related("upstream", "downstream").order_by("-id")[
+            :SUGGESTED
+        ],
     }
     return render(request, "catalog/lineage/start.html", context)
 

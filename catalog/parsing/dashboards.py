@@ -5,7 +5,17 @@ from datetime import datetime
 import msgspec
 
 from catalog.parsing.digests import key_of
-from catalog.parsing.facts import Activity, ActivityDetails, Claim, ColumnLink, Facts, Listing, Record, Sources, Usage
+from catalog.parsing.facts import (
+    Activity,
+    ActivityDetails,
+    Claim,
+    ColumnLink,
+    Facts,
+    Listing,
+    Record,
+    Sources,
+    Usage,
+)
 from catalog.parsing.names import Name
 from catalog.parsing.openlineage.events import DECLARED_LINEAGE
 from catalog.parsing.queries import VALUE, Query
@@ -45,7 +55,9 @@ def parse(body: bytes, event_digest: str, received_at: datetime) -> Facts:
         return stored.key
 
     facts.add_job(DECLARED_LINEAGE)
-    said = ActivityDetails(Claim(at, event, DECLARED_LINEAGE.key), Claim(at, event, snapshot.reporter))
+    said = ActivityDetails(
+        Claim(at, event, DECLARED_LINEAGE.key), Claim(at, event, snapshot.reporter)
+    )
     statement = facts.activities[event_digest] = Activity(event_digest, False, at, at, said)
     statement.is_definition = True
     for each in snapshot.shown:

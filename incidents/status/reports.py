@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from accounts.actors import Actor
-from catalog.lineage.walking import walk
+from catalog.lineage.walking import datasets_beneath, walk
 from catalog.models import Asset, Edge, Health, Kind
 from catalog.models.status import worst
 from incidents.models import Finding, Incident, IncidentState
@@ -62,7 +62,9 @@ def report_statuses(actor: Actor, now: datetime) -> list[ReportStatus]:
     edges = Edge.objects.filter(downstream__in=reports, is_current=True)
     for report_id, dataset_id in edges.values_list("downstream_id", "upstream_id"):
         sources[report_id].add(dataset_id)
-    direct = assets.with_health(now).in_bulk({id_ for ids in sources.values() for id_ in ids})
+    named = {id_ for ids in sources.values() for id_ in ids}
+    beneath = datasets_beneath(named)  # A dashboard is as on time as the datasets that it reads.
+    direct = assets.with_health(now).in_bulk(named.union(*beneath.values()))
 
     at_fault = assets.filter(status__health__in=(Health.RED, Health.YELLOW)).with_health(now)
     faults = at_fault.only("id").in_bulk()
@@ -78,7 +80,8 @@ def report_statuses(actor: Actor, now: datetime) -> list[ReportStatus]:
 
     statuses = []
     for report in reports:
-        own = [direct[dataset_id] for dataset_id in sources[report.id]]
+        listed = [direct[asset_id] for asset_id in sources[report.id]]
+        own = [direct[id_] for id_ in {id_ for each in listed for id_ in beneath[each.id]}]
         reaching = upstream.reached_from(sources[report.id]) & faults.keys()
         timeliness = [dataset.timeliness for dataset in own]
         quality = [dataset.quality for dataset in own]
@@ -92,7 +95,7 @@ def report_statuses(actor: Actor, now: datetime) -> list[ReportStatus]:
         statuses.append(
             ReportStatus(
                 asset=report,
-                datasets=sorted(own, key=lambda dataset: dataset.name),
+                datasets=sorted(listed, key=lambda dataset: dataset.name),
                 timeliness=worst(
                     [*timeliness, *(_from_afar(faults[id_].timeliness) for id_ in reaching)]
                 ),

@@ -1,6 +1,6 @@
 """Template tags, available in every template."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django import template
@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
 
+from catalog.markdown import as_html, as_plain_text
 from catalog.models import Asset, Pulse
 from catalog.wording import counted, duration_in_words
 from incidents.models import Incident, IncidentState
@@ -15,6 +16,8 @@ from metadata_app.console.plotly_script import plotly_version
 
 register = template.Library()
 register.filter("counted", counted)
+register.filter("markdown", as_html)
+register.filter("plain", as_plain_text)
 
 MISSING = "\N{EN DASH}"
 # For each thing that has a status: each value's glyph, which sets its colour, and its word.
@@ -144,8 +147,20 @@ def name(text: str, limit: int = 64) -> str:
     """In monospace, shortened in the middle, with the whole on hover."""
     if len(text) <= limit:
         return format_html('<span class="name">{}</span>', text)
-    short = f"{text[: limit // 3]}\N{HORIZONTAL ELLIPSIS}{text[-(limit - limit // 3 - 1) :]}"
-    return format_html('<span class="name" title="{}">{}</span>', text, short)
+    return format_html('<span class="name" title="{}">{}</span>', text, middle(text, limit))
+
+
+@register.filter
+def middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 3]}\N{HORIZONTAL ELLIPSIS}{text[-(limit - limit // 3 - 1) :]}"
+
+
+@register.filter
+def utc_input(moment: datetime | None) -> str:
+    """The value of a `datetime-local` input."""
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M}" if moment else ""
 
 
 @register.filter

@@ -27,7 +27,8 @@ def crawl(api):
             if response.has_header("Content-Disposition"):
                 continue  # A download is no page.
             pages[path] = response.content.decode()
-            for link in re.findall(r'<a [^>]*href="([/?][^"#]*)', pages[path]):
+            # A graph's links to its own variations, which are endless, say `nofollow`.
+            for link in re.findall(r'<a (?![^>]*nofollow)[^>]*href="([/?][^"#]*)', pages[path]):
                 link = link.replace("&amp;", "&")
                 if not link.startswith(("/events/", "/catalog/export/", "/settings/password/")):
                     waiting.append(link if link[0] == "/" else path.partition("?")[0] + link)

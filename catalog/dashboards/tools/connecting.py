@@ -23,7 +23,9 @@ STORED = ("name", "product", "url", "username", "databases")
 class ToolForm(forms.Form):
     name = forms.CharField(max_length=100)
     product = forms.ChoiceField(choices=DashboardTool.Product.choices)
-    url = forms.CharField(max_length=500, label="Address", help_text="Such as https://bi.example.com")
+    url = forms.CharField(
+        max_length=500, label="Address", help_text="Such as https://bi.example.com"
+    )
     username = forms.CharField(
         max_length=200, required=False, help_text="Leave it empty for a Metabase API key."
     )
@@ -45,7 +47,11 @@ class ToolForm(forms.Form):
         self.tool = tool or DashboardTool()
 
     def clean_name(self) -> Any:
-        if DashboardTool.objects.filter(name=self.cleaned_data["name"]).exclude(id=self.tool.id).exists():
+        if (
+            DashboardTool.objects.filter(name=self.cleaned_data["name"])
+            .exclude(id=self.tool.id)
+            .exists()
+        ):
             raise forms.ValidationError("There is already one of this name.")
         return self.cleaned_data["name"]
 
@@ -107,7 +113,9 @@ def edit_tool(request: Request, tool_id: int | None = None) -> HttpResponse:
     form = ToolForm(request.POST or None, tool)
     if not form.is_valid():
         title = f"Edit {tool.name}" if tool else "Connect Metabase or Superset"
-        return render(request, "form.html", {"form": form, "title": title, "back": "dashboard-tools"})
+        return render(
+            request, "form.html", {"form": form, "title": title, "back": "dashboard-tools"}
+        )
     form.save(request.actor)
     messages.success(request, "Saved. Its dashboards are being read.")
     return redirect("dashboard-tools")

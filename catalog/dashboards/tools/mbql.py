@@ -40,7 +40,11 @@ class Translation:
             raise Unreadable("Its questions refer to each other too deeply.")
         sql = ""
         for stage in stages_of(query):
-            sql = self._native(stage, depth) if "native" in stage else _Stage(self, stage, sql, depth).sql()
+            sql = (
+                self._native(stage, depth)
+                if "native" in stage
+                else _Stage(self, stage, sql, depth).sql()
+            )
         if not sql:
             raise Unreadable("Metabase gave no query for it.")
         return sql
@@ -56,7 +60,9 @@ class Translation:
     def name(self, *parts: str) -> str:
         """Quoted only where needed, since people read it too."""
         dialect = self.place.dialect
-        return ".".join(p if re.fullmatch(r"[a-z]+_\w+", p) else quoted(dialect, p) for p in parts if p)
+        return ".".join(
+            p if re.fullmatch(r"[a-z]+_\w+", p) else quoted(dialect, p) for p in parts if p
+        )
 
     def _native(self, stage: Json, depth: int) -> str:
         tags = stage.get("template-tags") or {}
@@ -96,7 +102,11 @@ class _Stage:
         self.sources = {"source": f"({before}\n)" if before else self._source(stage)}
         self.conditions: list[str] = []
         named = stage.get("expressions") or {}
-        self.expressions = named if isinstance(named, dict) else {_split(e)[0].get("lib/expression-name"): e for e in named}
+        self.expressions = (
+            named
+            if isinstance(named, dict)
+            else {_split(e)[0].get("lib/expression-name"): e for e in named}
+        )
 
     def _source(self, stage: Json) -> str:
         source = stage.get("source-card") or stage.get("source-table")
@@ -168,7 +178,10 @@ class _Stage:
         if operator == "segment":
             defined = self.whole.session.get(f"/api/segment/{arguments[0]}")["definition"]
             operator, arguments = "and", _filters((stages_of(defined) or [defined])[-1])
-        terms = [*map(self.term, arguments), *map(self.term, filter(None, [options.get("default")]))]
+        terms = [
+            *map(self.term, arguments),
+            *map(self.term, filter(None, [options.get("default")])),
+        ]
         if operator in INFIX and len(terms) == 2:
             return f"({terms[0]} {operator.upper()} {terms[1]})"
         if operator in ("aggregation-options", "value"):
@@ -192,7 +205,11 @@ class _Stage:
                 self.conditions.append(f"{self._field(through, {})} = {theirs}")
         # A later stage sees a joined column as one of its source's.
         term = self.whole.name(alias if alias in self.sources else "source", column)
-        return f"{term} /* by {unit} */" if re.fullmatch(r"[\w-]+", unit := options.get("temporal-unit") or "") else term
+        return (
+            f"{term} /* by {unit} */"
+            if re.fullmatch(r"[\w-]+", unit := options.get("temporal-unit") or "")
+            else term
+        )
 
 
 def _filters(stage: Json) -> list[Json]:

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 
 from catalog.dashboards.tools.mbql import Translation, field_target, stages_of
-from catalog.dashboards.tools.session import Json, Place, Session, Unreadable, full_name, latest, mapped_place
+from catalog.dashboards.tools.session import (
+    Json,
+    Place,
+    Session,
+    Unreadable,
+    full_name,
+    latest,
+    mapped_place,
+)
 from catalog.parsing.dashboards import Shown
 from catalog.parsing.queries import VALUE, Query
 
@@ -21,11 +29,15 @@ MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, Recurs
 
 
 class Metabase:
-    def __init__(self, session: Session, username: str, secret: str, databases: Mapping[str, str]) -> None:
+    def __init__(
+        self, session: Session, username: str, secret: str, databases: Mapping[str, str]
+    ) -> None:
         self.session, self.databases = session, databases
         self.metrics: dict[int, Shown] = {}
         if username:
-            answer = session.call("POST", "/api/session", {"username": username, "password": secret})
+            answer = session.call(
+                "POST", "/api/session", {"username": username, "password": secret}
+            )
             session.http.headers["X-Metabase-Session"] = answer["id"]
         else:
             session.http.headers["X-API-KEY"] = secret
@@ -34,7 +46,9 @@ class Metabase:
         dashboards = []
         for dashboard_id in dict.fromkeys(self._dashboard_ids()):
             try:
-                dashboards.append(self._dashboard(self.session.get(f"/api/dashboard/{dashboard_id}")))
+                dashboards.append(
+                    self._dashboard(self.session.get(f"/api/dashboard/{dashboard_id}"))
+                )
             except Unreadable as why:
                 self._missed(why)
         return [*self.metrics.values(), *dashboards]
@@ -68,7 +82,9 @@ class Metabase:
             for card in (own, *(placed.get("series") or ())):
                 if card.get("id") and card["id"] not in cards:
                     title = card.get("name") or f"Question {card['id']}"
-                    cards[card["id"]] = f"{title} ({card['id']})" if title in cards.values() else title
+                    cards[card["id"]] = (
+                        f"{title} ({card['id']})" if title in cards.values() else title
+                    )
             for mapping in placed.get("parameter_mappings") or ():
                 if title := cards.get(mapping.get("card_id"), ""):
                     shown.queries += self._dashboard_filter(mapping, title)
@@ -97,18 +113,29 @@ class Metabase:
             sql = translation.of_card(card_id)
             shown.metrics += [(self._metric(each), title) for each in translation.metric_ids]
         except (Unreadable, *MALFORMED) as why:
-            note = str(why) if isinstance(why, Unreadable) else "Its query has a form that is not read."
+            note = (
+                str(why)
+                if isinstance(why, Unreadable)
+                else "Its query has a form that is not read."
+            )
             shown.queries.append(Query("", note=note, title=title))
             self.session.notes.append(note)
             return
-        edits = [each.get("last-edit-info") or {"timestamp": each.get("updated_at")} for each in translation.cards]
+        edits = [
+            each.get("last-edit-info") or {"timestamp": each.get("updated_at")}
+            for each in translation.cards
+        ]
         last = max(edits, key=lambda edit: edit.get("timestamp") or "")
         stages = stages_of(card["dataset_query"])
         written = stages[0].get("native", "") if len(stages) == len(translation.cards) == 1 else ""
         edited = {"edited_at": latest(last.get("timestamp")), "edited_by": full_name(last)}
-        shown.queries.append(translation.place.query(sql, title, str(card_id), shown=written, **edited))
+        shown.queries.append(
+            translation.place.query(sql, title, str(card_id), shown=written, **edited)
+        )
         if title == VALUE:
-            shown.definition = re.sub(r'["`]source["`]\.|["`]|\bmb_', "", ", ".join(translation.aggregates))
+            shown.definition = re.sub(
+                r'["`]source["`]\.|["`]|\bmb_', "", ", ".join(translation.aggregates)
+            )
 
     def _metric(self, card_id: int) -> str:
         if card_id not in self.metrics:
@@ -138,4 +165,6 @@ class Metabase:
         template = ADDRESSES.get(database.get("engine"), "")
         template = template if "port" in details else template.replace(":{port}", "")
         is_told = details.keys() >= set(re.findall(r"\{(.+?)\}", template))
-        return mapped_place(database["name"], self.databases, template.format_map(details) if is_told else "")
+        return mapped_place(
+            database["name"], self.databases, template.format_map(details) if is_told else ""
+        )

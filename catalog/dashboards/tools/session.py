@@ -114,7 +114,9 @@ def place_in(text: str) -> Place:
 def mapped_place(name: str, mapped: Mapping[str, str], otherwise: str = "") -> Place:
     found = {key.casefold(): text for key, text in mapped.items()}.get(name.casefold(), otherwise)
     if not found:
-        raise Unreadable(f"Where the database '{name}' is has not been said. Add it to `databases`.")
+        raise Unreadable(
+            f"Where the database '{name}' is has not been said. Add it to `databases`."
+        )
     return place_in(found)
 
 

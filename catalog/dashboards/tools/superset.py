@@ -5,7 +5,16 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-from catalog.dashboards.tools.session import Json, NotSignedIn, Place, Session, Unreadable, full_name, latest, mapped_place
+from catalog.dashboards.tools.session import (
+    Json,
+    NotSignedIn,
+    Place,
+    Session,
+    Unreadable,
+    full_name,
+    latest,
+    mapped_place,
+)
 from catalog.parsing.dashboards import Shown
 from catalog.parsing.queries import VALUE, Query, quoted
 
@@ -21,7 +30,9 @@ MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
 
 
 class Superset:
-    def __init__(self, session: Session, username: str, secret: str, databases: Mapping[str, str]) -> None:
+    def __init__(
+        self, session: Session, username: str, secret: str, databases: Mapping[str, str]
+    ) -> None:
         self.session, self.databases = session, databases
         self.credentials = {"username": username, "password": secret, "provider": "db"}
         self.metrics: dict[str, Shown] = {}
@@ -80,12 +91,18 @@ class Superset:
                 for each in value if isinstance(value, list) else [value]:
                     if _FILTERING.search(key):
                         conditions.append(source.term(each))
-                    elif _MEASURING.search(key) and isinstance(each, str) and each in source.metrics:
+                    elif (
+                        _MEASURING.search(key) and isinstance(each, str) and each in source.metrics
+                    ):
                         shown.metrics.append((self._metric(source, each), title))
                     elif _MEASURING.search(key) or _GROUPING.search(key):
                         selected.append(source.term(each))
         except (Unreadable, *MALFORMED) as why:
-            note = str(why) if isinstance(why, Unreadable) else "Its settings have a form that is not read."
+            note = (
+                str(why)
+                if isinstance(why, Unreadable)
+                else "Its settings have a form that is not read."
+            )
             shown.queries.append(Query("", note=note, title=title))
             self.session.notes.append(note)
             return
@@ -123,7 +140,8 @@ class _Source:
         self.dataset, self.place = dataset, place
         self.metrics = {each["metric_name"]: each for each in dataset.get("metrics") or ()}
         self.columns = {
-            each["column_name"]: each.get("expression") or quoted(place.dialect, each["column_name"])
+            each["column_name"]: each.get("expression")
+            or quoted(place.dialect, each["column_name"])
             for each in dataset.get("columns") or ()
         }
 
@@ -135,14 +153,20 @@ class _Source:
             return setting.get("sqlExpression") or ""
         if "subject" in setting:
             subject = self.metrics.get(setting["subject"], {}).get("expression")
-            test = f"{setting.get('operator')} {json.dumps(setting.get('comparator'))}".replace("*", "")
+            test = f"{setting.get('operator')} {json.dumps(setting.get('comparator'))}".replace(
+                "*", ""
+            )
             subject = subject or self.term(setting["subject"])
             return subject and f"{subject} /* {test} */"
         column = self.term((setting.get("column") or {}).get("column_name"))
         aggregate = (setting.get("aggregate") or "").replace("COUNT_DISTINCT", "COUNT(DISTINCT ")
-        return column and (f"{aggregate}{column})" if "(" in aggregate else f"{aggregate}({column})")
+        return column and (
+            f"{aggregate}{column})" if "(" in aggregate else f"{aggregate}({column})"
+        )
 
-    def query(self, selected: list[str], conditions: list[str], title: str, key: str, edited_at: Json) -> Query:
+    def query(
+        self, selected: list[str], conditions: list[str], title: str, key: str, edited_at: Json
+    ) -> Query:
         place, own = self.place, (self.dataset.get("sql") or "").strip().removesuffix(";")
         table = quoted(place.dialect, place.database, place.schema, self.dataset["table_name"])
         text = f"SELECT {', '.join(dict.fromkeys(filter(None, selected))) or 1}\n"
@@ -150,7 +174,9 @@ class _Source:
         if conditions := list(dict.fromkeys(filter(None, conditions))):
             text += "\nWHERE " + "\n  AND ".join(f"({each})" for each in conditions)
         plain = _JINJA_BLOCK.sub(" ", _JINJA_VALUE.sub("(NULL)", text))
-        return place.query(plain, title, key, shown=text if plain != text else "", edited_at=edited_at)
+        return place.query(
+            plain, title, key, shown=text if plain != text else "", edited_at=edited_at
+        )
 
 
 def _native_filters(dashboard: Json) -> list[str]:

@@ -38,7 +38,9 @@ def sync(tool_id: int, now: datetime) -> None:
     try:
         with session.http:
             product = Metabase if tool.product == DashboardTool.Product.METABASE else Superset
-            shown = product(session, tool.username, unseal(tool.sealed_secret), tool.databases).read()
+            shown = product(
+                session, tool.username, unseal(tool.sealed_secret), tool.databases
+            ).read()
         with transaction.atomic():
             stored.update(
                 logged=_log(tool, shown, session.is_complete, now),
@@ -50,7 +52,9 @@ def sync(tool_id: int, now: datetime) -> None:
     except (SyncFailed, Unreadable, WrongKey, BadEvent) as error:
         stored.update(error=str(error))
     except (KeyError, TypeError, ValueError, AttributeError):
-        stored.update(error=f"Its answers are not {tool.get_product_display()}'s. Is the address right?")
+        stored.update(
+            error=f"Its answers are not {tool.get_product_display()}'s. Is the address right?"
+        )
 
 
 def _log(tool: DashboardTool, shown: list[Shown], is_complete: bool, now: datetime) -> str:
@@ -59,7 +63,9 @@ def _log(tool: DashboardTool, shown: list[Shown], is_complete: bool, now: dateti
     if logged != tool.logged:
         url = httpx.URL(tool.url)
         namespace = f"{tool.product}://{url.netloc.decode()}{url.path.rstrip('/')}"
-        snapshot = Snapshot(namespace, f"{tool.get_product_display()} {tool.name}", now, shown, is_complete)
+        snapshot = Snapshot(
+            namespace, f"{tool.get_product_display()} {tool.name}", now, shown, is_complete
+        )
         body = clean_event(msgspec.json.encode(snapshot))
         append([Accepted(body, snapshot.reporter, None, now, DASHBOARDS)], "Headwater", now)
     return logged

@@ -7,7 +7,7 @@ from metadata_app.definitions.documents import Value
 from metadata_app.definitions.kinds.alerts import apply_channel, apply_owner
 from metadata_app.definitions.kinds.consumers import apply_consumer
 from metadata_app.definitions.kinds.context import Context
-from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader
+from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader, apply_tool
 from metadata_app.definitions.kinds.datasets import apply_dataset
 from metadata_app.definitions.kinds.lineage import apply_edge
 from metadata_app.definitions.kinds.monitors import apply_job
@@ -23,6 +23,7 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "metric": apply_metric,
     **{kind: partial(apply_reader, kind) for kind in ("dashboard", "ml_model", "api")},
     "edge": apply_edge,
+    **{product: partial(apply_tool, product) for product in ("metabase", "superset")},
     "report": apply_report,
     "consumer": apply_consumer,
     "channel": apply_channel,

@@ -1,8 +1,10 @@
 from typing import Any
 
 from catalog.dashboards.editing import FORMS
+from catalog.dashboards.tools.connecting import ToolForm
+from catalog.models import DashboardTool
 from metadata_app.definitions.documents import Value
-from metadata_app.definitions.kinds.context import Context, boolean_in, texts_in, validate
+from metadata_app.definitions.kinds.context import Context, boolean_in, name_in, texts_in, validate
 
 DESCRIBED = ("description", "owner", "certified")
 
@@ -37,3 +39,20 @@ def _apply(kind: str, given: dict[str, Value], context: Context) -> tuple[str, b
     form = FORMS[kind](data, context.actor)
     validate(form, given, name)
     return name.text(), form.save(by_yaml=True)
+
+
+def apply_tool(product: str, document: Value, context: Context) -> tuple[str, bool]:
+    given = document.only(product, "url", "username", "password", "api_key", "databases")
+    name = given["name"] = given.pop(product)
+    context.require_admin(name)
+    context.define_once(name, "dashboard tool", name.text())
+    if secret := given.pop("api_key", None) or given.pop("password", None):
+        given["secret"] = secret
+    databases = given.pop("databases", None)
+    data = texts_in(given) | {
+        "product": product,
+        "databases": databases and databases.named_texts(),
+    }
+    form = ToolForm(data, DashboardTool.objects.filter(name=name_in(name)).first())
+    validate(form, given | {"databases": databases or name}, name)
+    return name.text(), form.save(context.actor, by_yaml=True)
