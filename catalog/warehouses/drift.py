@@ -44,7 +44,8 @@ class Subject:
 
     @property
     def basis(self) -> str:
-        kind = f"number{f' {WITHOUT_VALUES}' * self.is_hidden}" if self.is_number else "text"
+        kind = f"number, {self.column.family}" if self.is_number else "text"
+        kind += f", {WITHOUT_VALUES}" if self.is_hidden else ""
         return f"{kind} by {self.plan.time_column}"
 
 

@@ -10,6 +10,7 @@ from django.db import transaction
 from catalog import charts
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, Metric, MetricSample
+from catalog.parsing.digests import key_of
 
 HOUR, WEEK = timedelta(hours=1), timedelta(weeks=1)
 
@@ -63,6 +64,12 @@ def against_a_week_before(metric: Asset, since: datetime, until: datetime) -> li
         Comparison(part or metric.name, hours, series(part, timedelta(0)), series(part, WEEK))
         for part in (None, *parts)
     ]
+
+
+def definition_of(metric: Metric) -> str:
+    """A digest of all that its samples depend on."""
+    sql = (metric.expression, metric.time_column, metric.filter, str(metric.parts))
+    return key_of(str(metric.dataset_id), *sql)
 
 
 @transaction.atomic

@@ -9,9 +9,8 @@ from django.db import transaction
 from django.db.models import Max
 
 from catalog.models import DatasetName, Metric, MetricSample, MetricScan, SourceTable
-from catalog.parsing.digests import key_of
 from catalog.warehouses.dialects.base import Warehouse
-from catalog.warehouses.samples import HOUR, record_samples
+from catalog.warehouses.samples import HOUR, definition_of, record_samples
 from catalog.warehouses.statements import one_condition, one_expression
 from catalog.warehouses.tables import Table, WarehouseError
 from catalog.warehouses.time_columns import from_epoch, newest_row_at, time_in
@@ -31,10 +30,7 @@ def sample_metrics(
         keys = DatasetName.objects.filter(asset=metric.dataset_id).values_list("key", flat=True)
         if not (row := next((rows[str(key)] for key in keys if str(key) in rows), None)):
             continue
-        definition = key_of(
-            *(row.table.full_name, metric.expression, metric.time_column, metric.filter),
-            str(metric.parts),
-        )
+        definition = definition_of(metric)
         last = MetricScan.objects.filter(metric_id=metric.asset_id).first()
         is_same = last is not None and str(last.definition) == definition
         loaded_at = metric.dataset.last_loaded_at
