@@ -32,6 +32,7 @@ urlpatterns = [
     path("", include("catalog.lineage.urls")),
     path("api/v1/runs/<uuid:run_id>", readable(RunDetail.as_view())),
     path("", include("catalog.dashboards.urls")),
+    path("", include("catalog.warehouses.urls")),
     path("catalog/", catalog_page, name="catalog"),
     path("datasets/<int:dataset_id>/edit/", assets.edit_dataset, name="dataset-edit"),
     path("datasets/<int:dataset_id>/release/", assets.release_dataset, name="dataset-release"),

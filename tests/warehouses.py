@@ -111,7 +111,9 @@ class MariaDB(Engine):
         self.namespace, self.prefix = f"mysql://127.0.0.1:{port}", f"{self.name}."
 
     def run(self, *statements):
-        return self._run(self.name, "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES'", *statements)
+        return self._run(
+            self.name, "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES'", *statements
+        )
 
     def _run(self, name, *statements):
         import pymysql
@@ -129,7 +131,9 @@ def listening(command, port, log):
     with Path(log).open("w") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output)
     try:
-        eventually(lambda: database.why_cannot_listen("127.0.0.1", port) or process.poll() is not None)
+        eventually(
+            lambda: database.why_cannot_listen("127.0.0.1", port) or process.poll() is not None
+        )
         time.sleep(0.2)
         assert process.poll() is None, Path(log).read_text()
         yield port

@@ -79,6 +79,11 @@ class CheckSerializer(serializers.Serializer[Outcome]):
     failure_count = serializers.IntegerField(allow_null=True)
     checked_at = serializers.DateTimeField()
     run_id = serializers.UUIDField(allow_null=True)
+    message = serializers.CharField(source="evidence.message")
+    query = serializers.CharField(source="evidence.query", help_text="It shows the failing rows.")
+    fingerprints = serializers.ListField(
+        source="evidence.fingerprints", child=serializers.CharField()
+    )
 
     def get_column(self, outcome: Outcome) -> str | None:
         return outcome.column or None

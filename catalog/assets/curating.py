@@ -16,6 +16,7 @@ from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, Curation
 from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import ENVIRONMENTS, dataset_name
+from catalog.warehouses.privacy import purge_values
 from catalog.wording import duration_in_words, parse_duration
 
 
@@ -105,6 +106,7 @@ def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor) -> N
     )
     ids, now = {curation.asset_id for curation in curations}, timezone.now()
     refresh_assets(assets=ids, reindex=ids)
+    purge_values(ids)
     Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in ids)
     audit_each(
         actor,

@@ -53,7 +53,9 @@ class CheckForm(forms.Form):
         max_length=1_000,
         help_text="A regular expression, found anywhere unless it has ^ and $.",
     )
-    other = forms.CharField(required=False, label="Other dataset", help_text="Its name or an ending.")
+    other = forms.CharField(
+        required=False, label="Other dataset", help_text="Its name or an ending."
+    )
     other_column = forms.CharField(
         required=False, max_length=300, label="Its column", help_text="If the name differs."
     )
@@ -89,7 +91,10 @@ class CheckForm(forms.Form):
         """In the browser, columns are picked."""
         if "columns" not in self.fields:
             return
-        names = [*(c.name for c in self.dataset.columns if not c.depth), *self.initial.get("columns", ())]
+        names = [
+            *(c.name for c in self.dataset.columns if not c.depth),
+            *self.initial.get("columns", ()),
+        ]
         choices = [(name, name) for name in dict.fromkeys(names)]
         is_sum = self.kind == "reconciliation"
         self.fields["columns"] = forms.MultipleChoiceField(
@@ -131,7 +136,9 @@ class CheckForm(forms.Form):
         if not self.place:
             raise forms.ValidationError(NO_SOURCE)
         for name in ("warn", "fail"):
-            text = given[name] = re.sub(r"[\s>_]|,(?=\d{3}\b)", "", given.get(name, "")).replace(",", ".")
+            text = given[name] = re.sub(r"[\s>_]|,(?=\d{3}\b)", "", given.get(name, "")).replace(
+                ",", "."
+            )
             if text and not THRESHOLD.fullmatch(text):
                 self.add_error(name, "Give a whole number of rows, or a share such as 0.5%.")
             elif text.endswith("%") and float(text[:-1]) >= 100:
@@ -165,7 +172,10 @@ class CheckForm(forms.Form):
     def _check_sql(self, source: Source) -> None:
         from catalog.warehouses.statements import one_condition, one_select  # Loads sqlglot.
 
-        dialect, name = DIALECTS[source.kind].sql_dialect, "query" if self.kind == "sql" else "where"
+        dialect, name = (
+            DIALECTS[source.kind].sql_dialect,
+            "query" if self.kind == "sql" else "where",
+        )
         try:
             text = self.cleaned_data[name]
             one_select(text, dialect, None) if name == "query" else one_condition(text, dialect)
@@ -255,7 +265,13 @@ def _changed(rule: CheckRule, action: str, actor: Actor, now: datetime) -> None:
 
 def _title(kind: str, column: str, terms: Terms, other: str) -> str:
     low, high = terms.min, terms.max
-    bounds = f"between {low} and {high}" if low and high else f"at least {low}" if low else f"at most {high}"
+    bounds = (
+        f"between {low} and {high}"
+        if low and high
+        else f"at least {low}"
+        if low
+        else f"at most {high}"
+    )
     other_column = terms.other_column or column
     words = {
         "not_null": f"{column} is never null",

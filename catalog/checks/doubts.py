@@ -25,13 +25,13 @@ def period_of(rule: CheckRule, is_view: bool) -> timedelta:
     return rule.every or (timedelta(hours=1) if is_view else timedelta(days=1))
 
 
-def source_doubts(asset_ids: Collection[int]) -> dict[int, Doubt]:
+def source_doubts(asset_ids: Collection[int]) -> dict[int, str]:
     """They hold for both signals."""
     blind = SourceTable.objects.filter(
         ~Q(source__error="") | Q(is_unreadable=True), name__asset__in=asset_ids, is_gone=False
     )
     return {
-        asset_id: Doubt(f"The source {source} cannot see it.")
+        asset_id: f"The source {source} cannot see it."
         for asset_id, source in blind.values_list("name__asset", "source__name")
     }
 
@@ -47,7 +47,9 @@ def check_doubts(
     )
     deadlines: dict[int, list[datetime | None]] = defaultdict(list)
     for rule in rules:
-        own = (each.checked_at for each in results.get(rule.asset_id, ()) if each.rule_id == rule.id)
+        own = (
+            each.checked_at for each in results.get(rule.asset_id, ()) if each.rule_id == rule.id
+        )
         ran_at = rule.ran_at if rule.kind == DRIFT else next(own, None)
         if not ran_at or ran_at < rule.defined_at:
             deadlines[rule.asset_id] += [] if rule.kind == DRIFT else [None]

@@ -18,7 +18,11 @@ from catalog.warehouses.forms import LinesField
 from catalog.warehouses.tables import TableColumn
 
 PLAN_FIELDS = ("time_column", "profile", "reference_from", "reference_to")
-PROFILING = (("", "If it is a table of up to 2 million rows"), ("true", "Daily"), ("false", "Never"))
+PROFILING = (
+    ("", "If it is a table of up to 2 million rows"),
+    ("true", "Daily"),
+    ("false", "Never"),
+)
 
 
 class PlanForm(forms.Form):

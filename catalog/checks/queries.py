@@ -70,7 +70,9 @@ def orphan_condition(warehouse: Warehouse, column: TableColumn, other: Table, ke
     """The other table's column is renamed, so that the bare name can only mean this table's."""
     name, other_name = warehouse.quote(column.name), warehouse.quote(other.column(key).name)
     parents = f"(SELECT {other_name} AS headwater_key FROM {warehouse.relation(other)}) AS parents"
-    return f"{name} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {parents} WHERE headwater_key = {name})"
+    return (
+        f"{name} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {parents} WHERE headwater_key = {name})"
+    )
 
 
 def duplicates(warehouse: Warehouse, rows: Rows, columns: list[TableColumn], shown: str) -> str:
@@ -95,5 +97,7 @@ def _constant(warehouse: Warehouse, column: TableColumn, text: str) -> str:
                 raise InvalidOperation
             return f"{number:f}"
     except (ValueError, KeyError, InvalidOperation):
-        raise WarehouseError(f"'{text}' cannot be a value of {column.name}, a {column.family}.") from None
+        raise WarehouseError(
+            f"'{text}' cannot be a value of {column.name}, a {column.family}."
+        ) from None
     return warehouse.literal(text)

@@ -134,10 +134,14 @@ def _work_alone(
         files = {_stem(row.table): row.table for row in tables.values() if row.table.files}
 
         def relation_of(name: str) -> str | None:
-            table = files.get(name) if files else task.table if name == task.table.path[-1] else None
+            table = (
+                files.get(name) if files else task.table if name == task.table.path[-1] else None
+            )
             return task.warehouse.relation(table) if table else None
 
-        return partial(_custom, task, one_select(terms.query, task.warehouse.sql_dialect, relation_of))
+        return partial(
+            _custom, task, one_select(terms.query, task.warehouse.sql_dialect, relation_of)
+        )
     other = tables.get(terms.other)
     if not other and kind == "reconciliation":
         other = SourceTable.objects.filter(name_id=terms.other, is_gone=False).first()
@@ -222,7 +226,9 @@ def _unique(task: Task) -> Ran:
         total = count_rows(warehouse, rows.where())
     ran = task.ran(int(failures or 0), total, query)
     if failures:
-        texts = queries.duplicates(warehouse, rows, task.columns, _as_texts(warehouse, task.columns))
+        texts = queries.duplicates(
+            warehouse, rows, task.columns, _as_texts(warehouse, task.columns)
+        )
         _add_fingerprints(ran, warehouse, texts, len(task.columns))
     return ran
 
@@ -307,7 +313,9 @@ def record_results(source: Source, ran: Sequence[Ran], began_at: datetime) -> No
 
 
 def _assertion(ran: Ran) -> reporting.Json:
-    counted = {} if ran.failure_count is None else {"expected": "0", "actual": str(ran.failure_count)}
+    counted = (
+        {} if ran.failure_count is None else {"expected": "0", "actual": str(ran.failure_count)}
+    )
     evidence = {
         "message": ran.message,
         "query": ran.query,

@@ -43,9 +43,14 @@ def suggest(
             found += _for_column(column, rows, nullable[column["name"]])
     for key in table.foreign_keys:
         if len(key.columns) == len(key.target_columns) == 1:
-            fields = {"other": address_of(namespace, key.target), "other_column": key.target_columns[0]}
+            fields = {
+                "other": address_of(namespace, key.target),
+                "other_column": key.target_columns[0],
+            }
             words = f"{key.columns[0]} is found in {key.target}"
-            found.append(Suggestion("relationships", key.columns[0], words, "A foreign key", fields))
+            found.append(
+                Suggestion("relationships", key.columns[0], words, "A foreign key", fields)
+            )
     return [each for each in found if (each.kind, each.column) not in covered]
 
 

@@ -34,6 +34,7 @@ def write_checks(updates: list[Update]) -> None:
                     "checked_at": claim.at,
                     "result": outcome.result,
                     "failure_count": outcome.failure_count,
+                    "evidence": outcome.evidence,
                 }
     if replaced := [u.now.activity.id for u in updates if u.before and u.before.checks]:
         sql.execute(FORGET, ids=replaced)

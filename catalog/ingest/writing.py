@@ -17,6 +17,7 @@ from catalog.parsing.facts import Facts
 from catalog.parsing.times import EARLIEST
 from catalog.runs.loads import mark_renewing_loads
 from catalog.runs.writing import mark_echoes, write_jobs, write_runs
+from catalog.warehouses.privacy import purge_values
 
 K = TypeVar("K")
 
@@ -51,6 +52,8 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
     same = facts.same_datasets | facts.confirmed_same
     survivors = merge_datasets([(asset_ids[a], asset_ids[b]) for a, b in same])
     merged = {*survivors, *survivors.values()}
+    if merged:  # One of them may bring a stricter class.
+        purge_values(merged)
     mark_current_edges(rewired, list(merged))
     touched = {key for update in updates for key in update.names()} | facts.datasets.keys()
     asset_ids = refresh_assets(names=touched | names_since.keys(), reindex=merged)

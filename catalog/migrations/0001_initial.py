@@ -182,6 +182,16 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="DatasetName",
+            fields=[
+                ("key", models.UUIDField(primary_key=True, serialize=False)),
+                ("namespace", models.TextField()),
+                ("name", models.TextField()),
+                ("leaf", models.CharField(db_collation="C", max_length=200)),
+                ("details", models.TextField(help_text="DatasetDetails, as JSON.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 (
@@ -354,6 +364,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Profile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("profiled_at", models.DateTimeField()),
+                ("row_count", models.BigIntegerField(null=True)),
+                ("columns", models.JSONField(default=list, help_text="A ColumnProfile for each.")),
+                ("error", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Pulse",
             fields=[
                 (
@@ -484,6 +509,38 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Scan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "requested_by",
+                    models.TextField(default="", help_text="If someone asked, every check runs."),
+                ),
+                ("requested_at", models.DateTimeField()),
+                ("started_at", models.DateTimeField(null=True)),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(default="")),
+                ("problems", models.JSONField(default=list)),
+                ("table_count", models.IntegerField(default=0)),
+                ("load_count", models.IntegerField(default=0)),
+                (
+                    "tally",
+                    models.JSONField(default=dict, help_text="How many checks had each result."),
+                ),
+                (
+                    "faults",
+                    models.JSONField(default=list, help_text="The checks that did not pass."),
+                ),
+                ("query_count", models.IntegerField(default=0)),
+                ("query_seconds", models.FloatField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
             name="SchemaChange",
             fields=[
                 (
@@ -508,6 +565,84 @@ class Migration(migrations.Migration):
             fields=[
                 ("key", models.UUIDField(primary_key=True, serialize=False)),
                 ("listed_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Source",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("kind", models.CharField(max_length=20)),
+                ("sealed_url", models.TextField()),
+                ("sealed_key", models.TextField(blank=True)),
+                ("address", models.TextField(help_text="The URL without its account and options.")),
+                ("namespace", models.TextField()),
+                ("is_namespace_given", models.BooleanField(default=False)),
+                ("prefix", models.TextField(help_text="How the names of its tables begin.")),
+                (
+                    "include",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), blank=True, default=list, size=None
+                    ),
+                ),
+                (
+                    "exclude",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), blank=True, default=list, size=None
+                    ),
+                ),
+                ("every", models.DurationField()),
+                ("timeout", models.DurationField()),
+                ("daily_limit", models.DurationField()),
+                ("parallel_queries", models.SmallIntegerField()),
+                ("scan_rows", models.BooleanField()),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                ("due_at", models.DateTimeField()),
+                (
+                    "crawled_at",
+                    models.DateTimeField(help_text="When a crawl last succeeded.", null=True),
+                ),
+                ("error", models.TextField(default="", help_text="Why the latest crawl failed.")),
+                (
+                    "problems",
+                    models.JSONField(
+                        default=list, help_text="What the latest crawl could not read."
+                    ),
+                ),
+                ("can_write", models.BooleanField(null=True)),
+                ("usage_asked_at", models.DateTimeField(null=True)),
+                ("knows_usage", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SourceTable",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("facts", models.TextField(help_text="Table, as JSON.")),
+                ("is_gone", models.BooleanField(default=False)),
+                (
+                    "is_unreadable",
+                    models.BooleanField(default=False, help_text="The latest crawl missed it."),
+                ),
+                ("newest_row_at", models.DateTimeField(null=True)),
+                ("profiled_at", models.DateTimeField(null=True)),
+                ("read_count", models.BigIntegerField(default=0)),
+                (
+                    "readers",
+                    models.JSONField(
+                        default=list, help_text="Pairs of name and count, most first."
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -596,6 +731,24 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="An admin saved this SQL."),
                 ),
                 ("is_set_by_yaml", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="MetricScan",
+            fields=[
+                (
+                    "metric",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="catalog.asset",
+                    ),
+                ),
+                ("definition", models.UUIDField(help_text="A digest of what was sampled.")),
+                ("sampled_at", models.DateTimeField()),
+                ("error", models.TextField(default="")),
             ],
         ),
         migrations.CreateModel(
@@ -746,6 +899,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("failure_count", models.BigIntegerField(null=True)),
+                (
+                    "evidence",
+                    models.JSONField(
+                        help_text="Evidence, of a check that Headwater ran.", null=True
+                    ),
+                ),
             ],
             options={
                 "indexes": [
@@ -800,20 +959,86 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="DatasetName",
+            name="ScanPlan",
             fields=[
-                ("key", models.UUIDField(primary_key=True, serialize=False)),
-                ("namespace", models.TextField()),
-                ("name", models.TextField()),
-                ("leaf", models.CharField(db_collation="C", max_length=200)),
-                ("details", models.TextField(help_text="DatasetDetails, as JSON.")),
                 (
-                    "asset",
-                    models.ForeignKey(
-                        db_constraint=False,
+                    "name",
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="names",
-                        to="catalog.asset",
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="catalog.datasetname",
+                    ),
+                ),
+                ("time_column", models.TextField(blank=True)),
+                (
+                    "timed_since",
+                    models.DateTimeField(help_text="From here on it overrules runs.", null=True),
+                ),
+                (
+                    "profile",
+                    models.BooleanField(
+                        help_text="Null: if it is a table, and not large.", null=True
+                    ),
+                ),
+                ("reference_from", models.DateTimeField(null=True)),
+                ("reference_to", models.DateTimeField(null=True)),
+                (
+                    "set_by_yaml",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="datasetname",
+            name="asset",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="names",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.CreateModel(
+            name="CheckRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("check_key", models.UUIDField(help_text="The key of its results.", unique=True)),
+                ("kind", models.CharField(max_length=20)),
+                ("title", models.TextField()),
+                (
+                    "columns",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "terms",
+                    models.JSONField(default=dict, help_text="The rest of it: see `checks.terms`."),
+                ),
+                ("every", models.DurationField(help_text="Null: after each load.", null=True)),
+                ("is_approved", models.BooleanField(default=False)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                ("defined_by", models.TextField()),
+                ("defined_at", models.DateTimeField()),
+                ("retired_at", models.DateTimeField(null=True)),
+                ("ran_at", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField()),
+                ("has_erred", models.BooleanField(default=False)),
+                (
+                    "name",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="catalog.datasetname",
                     ),
                 ),
             ],
@@ -995,6 +1220,55 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="DriftMeasure",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("column", models.TextField()),
+                (
+                    "basis",
+                    models.TextField(help_text="Only measures with the same one can be compared."),
+                ),
+                ("measured_at", models.DateTimeField()),
+                ("newest_row_at", models.DateTimeField(null=True)),
+                (
+                    "distribution",
+                    models.JSONField(help_text="Empty while there are too few new rows to keep."),
+                ),
+                ("is_growing", models.BooleanField(default=False)),
+                ("psi", models.FloatField(null=True)),
+                ("ks", models.FloatField(null=True)),
+                ("level", models.CharField(blank=True, max_length=10)),
+                ("note", models.TextField(blank=True)),
+                (
+                    "reference",
+                    models.TextField(
+                        blank=True, help_text="Which rows it was compared with, in words."
+                    ),
+                ),
+                (
+                    "bins",
+                    models.JSONField(
+                        default=list, help_text="Label, reference count and current count."
+                    ),
+                ),
+                (
+                    "name",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="catalog.datasetname",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Edge",
             fields=[
                 (
@@ -1171,6 +1445,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="profile",
+            name="name",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.datasetname",
+            ),
+        ),
+        migrations.AddField(
             model_name="queryversion",
             name="name",
             field=models.ForeignKey(
@@ -1242,6 +1526,36 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="scan",
+            name="source",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="scans",
+                to="catalog.source",
+            ),
+        ),
+        migrations.AddField(
+            model_name="sourcetable",
+            name="name",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.datasetname",
+            ),
+        ),
+        migrations.AddField(
+            model_name="sourcetable",
+            name="source",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="tables",
+                to="catalog.source",
+            ),
+        ),
+        migrations.AddField(
             model_name="metric",
             name="dataset",
             field=models.ForeignKey(
@@ -1306,6 +1620,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="datasetname",
             index=models.Index(fields=["leaf"], name="dataset_name_by_leaf"),
+        ),
+        migrations.AddIndex(
+            model_name="driftmeasure",
+            index=models.Index(fields=["name", "column", "measured_at"], name="drift_of_column"),
         ),
         migrations.AddIndex(
             model_name="queuedevent",
@@ -1447,6 +1765,22 @@ class Migration(migrations.Migration):
                 condition=models.Q(("execution__isnull", False)),
                 fields=["execution"],
                 name="run_attempts",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(fields=["source", "requested_at"], name="scan_of_source"),
+        ),
+        migrations.AddIndex(
+            model_name="scan",
+            index=models.Index(
+                condition=models.Q(("ended_at", None)), fields=["source"], name="scan_unfinished"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="sourcetable",
+            constraint=models.UniqueConstraint(
+                models.F("source"), models.F("name"), name="one_table_a_source"
             ),
         ),
     ]

@@ -17,6 +17,16 @@ from catalog.models.rules import NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.samples import MetricSample
 from catalog.models.status import Health, Pulse, Status
+from catalog.models.warehouses import (
+    CheckRule,
+    DriftMeasure,
+    MetricScan,
+    Profile,
+    Scan,
+    ScanPlan,
+    Source,
+    SourceTable,
+)
 
 __all__ = [
     "Access",
@@ -25,6 +35,7 @@ __all__ = [
     "Change",
     "Check",
     "CheckResult",
+    "CheckRule",
     "CompiledSql",
     "Content",
     "Correction",
@@ -32,6 +43,7 @@ __all__ = [
     "DashboardTool",
     "DatasetName",
     "Derivation",
+    "DriftMeasure",
     "Edge",
     "Event",
     "Health",
@@ -42,10 +54,12 @@ __all__ = [
     "Measurement",
     "Metric",
     "MetricSample",
+    "MetricScan",
     "NamespaceAlias",
     "NamingRule",
     "Origin",
     "Producer",
+    "Profile",
     "Pulse",
     "QueryVersion",
     "QueuedEvent",
@@ -54,9 +68,13 @@ __all__ = [
     "Release",
     "Result",
     "Run",
+    "Scan",
+    "ScanPlan",
     "SchemaChange",
     "Scope",
     "SearchEntry",
+    "Source",
+    "SourceTable",
     "State",
     "Status",
 ]

@@ -30,6 +30,7 @@ class CheckResult(models.Model):
     checked_at = models.DateTimeField()
     result = models.CharField(max_length=5, choices=Result)
     failure_count = models.BigIntegerField(null=True)
+    evidence = models.JSONField(null=True, help_text="Evidence, of a check that Headwater ran.")
 
     class Meta:
         indexes = [models.Index(fields=["check_key", "checked_at"], name="results_of_check")]

@@ -72,12 +72,20 @@ class ColumnLink(Struct, array_like=True, frozen=True, order=True, omit_defaults
         return cls(ANY_COLUMN, "", False, False)
 
 
+class Evidence(Record):
+    message: str = ""
+    query: str = ""  # It shows the failing rows.
+    fingerprints: list[str] = []
+    row_count: int | None = None
+
+
 class CheckOutcome(Record):
     kind: str
     result: str
     column: str = ""
     title: str = ""
     failure_count: int | None = None
+    evidence: Evidence | None = None
 
 
 class Statistics(Record):

@@ -9,6 +9,7 @@ from catalog import sql
 # length of their intervals, so another job's must be later by over a day.
 # No rows where rows are usual: of the 20 loads up to the last one with rows, over three in four
 # had some. Counting from there keeps a long run of empty loads from becoming the usual.
+# A time column overrules what runs report, from when it was named.
 MARK_RENEWING = """
     WITH judged AS (
         SELECT load.row, NOT (
@@ -25,6 +26,7 @@ MARK_RENEWING = """
                     AND earlier.loaded_at + interval '0' < load.loaded_at
                 OFFSET 0
             )
+            OR load.job_id IS NOT NULL AND coalesce(load.loaded_at >= timed.since, false)
             OR load.row_count IS NOT DISTINCT FROM 0 AND (
                 SELECT coalesce(avg((row_count > 0)::int) > 0.75, false)
                 FROM (
@@ -45,9 +47,16 @@ MARK_RENEWING = """
         ) AS renews, load.renews AS was_renewing
         FROM unnest(%(names)s::uuid[], %(since)s::timestamptz[]) AS changed (name_id, since),
         LATERAL (
+            SELECT min(timed_since) AS since
+            FROM catalog_datasetname AS own
+            JOIN catalog_datasetname AS other USING (asset_id)
+            JOIN catalog_scanplan ON catalog_scanplan.name_id = other.key
+            WHERE own.key = changed.name_id AND EXISTS (SELECT FROM catalog_scanplan)
+        ) AS timed,
+        LATERAL (
             SELECT ctid AS row, * FROM catalog_access
             WHERE name_id = changed.name_id AND loaded_at >= changed.since
-                AND (interval_start IS NOT NULL OR row_count = 0)
+                AND (interval_start IS NOT NULL OR row_count = 0 OR timed.since IS NOT NULL)
             OFFSET 0
         ) AS load
     )

@@ -111,7 +111,7 @@ def _descriptions(rows: dict[str, SourceTable], known: dict[str, Table]) -> dict
         columns = assets[key].columns if key in assets else []
         earlier = {each.name: each.description for each in columns if each.name not in own}
         facets[key] = reporting.description_of(rows[key].table, earlier)
-        if key in assets and assets[key].dropped_at or rows[key].is_gone:
+        if (key in assets and assets[key].dropped_at) or rows[key].is_gone:
             facets[key] |= reporting.lifecycle("CREATE")
         rows[key].is_gone = False
     for key, row in rows.items():
@@ -149,7 +149,9 @@ def _loads(
         if key in timed
         or (key in known and known[key].signals and known[key].signals != row.table.signals)
     ]
-    found = {key: load for key, load in zip(asked, warehouse.each(find, asked), strict=True) if load}
+    found = {
+        key: load for key, load in zip(asked, warehouse.each(find, asked), strict=True) if load
+    }
     result.loaded = set(found)
     since = source.crawled_at or now
     # After a gap, a load of unknown time gets the earliest that it can have, not the latest.

@@ -78,7 +78,7 @@ def measure(warehouse: Warehouse, subject: Subject, now: datetime) -> DriftMeasu
     rows = warehouse.relation(table)
     if plan.time_column:
         time = table.column(plan.time_column)
-        after = subject.earlier[-1].newest_row_at if subject.earlier else None
+        after = subject.earlier[-1].newest_row_at if subject.earlier else plan.reference_to
         result.newest_row_at = newest_row_at(warehouse, table, time, now)
         rows = rows_between(warehouse, table, time, after, None)
 
@@ -89,11 +89,13 @@ def measure(warehouse: Warehouse, subject: Subject, now: datetime) -> DriftMeasu
         return None
     kept = current
     if reference and current.edges and current.counts[0] + current.counts[-1] > current.values / 5:
-        kept, _ = _count(warehouse, subject, rows, None)  # Or later scans could not tell bins apart.
+        kept, _ = _count(
+            warehouse, subject, rows, None
+        )  # Or later scans could not tell bins apart.
     if current.rows >= FEWEST_ROWS or not (plan.time_column and reference):
         result.distribution = msgspec.to_builtins(kept)
     result.is_growing = subject.first.is_growing if subject.first else _rises(warehouse, subject)
-    if not (reference and subject.first):
+    if not reference:
         result.note = "This scan is the reference. The next is compared with it."
         return result
     if reference.edges != current.edges:  # The reference held only nulls.
@@ -102,7 +104,9 @@ def measure(warehouse: Warehouse, subject: Subject, now: datetime) -> DriftMeasu
     result.psi, result.ks = distributions.psi(binned), distributions.ks(reference, current)
     result.level, result.note = _judge(subject, result, reference, current, binned)
     shown = labels | seen_labels if subject.keep == Keep.VALUES else {}
-    result.bins = [[shown.get(str(name), name), old, new] for name, old, new in binned if old or new]
+    result.bins = [
+        [shown.get(str(name), name), old, new] for name, old, new in binned if old or new
+    ]
     return result
 
 
@@ -151,8 +155,12 @@ def _count(
         return Distribution(nulls, [], [rare], categories), labels
     if edges is None and not subject.is_hidden:
         edges = distributions.edges_from(warehouse.percentiles(value, rows))
-    bucket = warehouse.bucket(value, edges) if edges else f"CASE WHEN {value} IS NOT NULL THEN 0 END"
-    counts = {at: n for at, n in warehouse.scan(f"SELECT {bucket}, COUNT(*) FROM {rows} GROUP BY 1")}
+    bucket = (
+        warehouse.bucket(value, edges) if edges else f"CASE WHEN {value} IS NOT NULL THEN 0 END"
+    )
+    counts = {
+        at: n for at, n in warehouse.scan(f"SELECT {bucket}, COUNT(*) FROM {rows} GROUP BY 1")
+    }
     binned = [counts.get(at, 0) for at in range(len(edges or ()) + 1)]
     return Distribution(counts.get(None, 0), edges or [], binned), {}
 

@@ -73,7 +73,9 @@ class SourceForm(forms.Form):
         widget=SecretText(attrs={"rows": 3, "autocomplete": "off"}),
         help_text="Snowflake's private key in PEM, or the JSON key of a BigQuery service account.",
     )
-    include = LinesField(required=False, help_text="One pattern a line, such as marts.*. Empty: all.")
+    include = LinesField(
+        required=False, help_text="One pattern a line, such as marts.*. Empty: all."
+    )
     exclude = LinesField(required=False, help_text="Such as *_backup.")
     every = DurationField(required=False, label="Crawl every", help_text="5 min; 1 h if billed.")
     timeout = DurationField(required=False, help_text="For one query: 5 min.")
@@ -127,7 +129,11 @@ class SourceForm(forms.Form):
             self.add_error("every", "Give a minute or more.")
         if source.timeout > timedelta(hours=12):
             self.add_error("timeout", "Give 12 hours at most.")
-        source.name, source.include, source.exclude = given["name"], given["include"], given["exclude"]
+        source.name, source.include, source.exclude = (
+            given["name"],
+            given["include"],
+            given["exclude"],
+        )
         source.namespace = dataset_name(redact_text(given["namespace"]) or namespace, "").namespace
         source.is_namespace_given = bool(given["namespace"])
         source.kind, source.address = address.kind, address.shown
@@ -163,7 +169,10 @@ class SourceForm(forms.Form):
 
 def _unsealed(source: Source | None) -> tuple[str, str] | None:
     try:
-        return source and (unseal(source.sealed_url), source.sealed_key and unseal(source.sealed_key))
+        return source and (
+            unseal(source.sealed_url),
+            source.sealed_key and unseal(source.sealed_key),
+        )
     except WrongKey:
         return None
 
@@ -178,5 +187,7 @@ def remove_source(source: Source, actor: Actor) -> None:
     ScanPlan.objects.filter(within(source)).update(timed_since=None)
     audit(actor, "source.removed", source.name)
     source.delete()
-    Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids)
+    Change.objects.bulk_create(
+        Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids
+    )
     transaction.on_commit(wake_worker)

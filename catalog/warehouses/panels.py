@@ -17,7 +17,11 @@ POINTS_SHOWN = 90
 CHARTS_SHOWN = 24
 METRIC_SPANS = {"1": "24 hours", "3": "3 days", "7": "7 days", "28": "4 weeks"}
 BIN_NAMES = {"null": "Null", "other": "Others"}
-LEVELS = {"low": ("green", "Steady"), "moderate": ("aborted", "Moderate"), "high": ("yellow", "High")}
+LEVELS = {
+    "low": ("green", "Steady"),
+    "moderate": ("aborted", "Moderate"),
+    "high": ("yellow", "High"),
+}
 
 
 def in_words(value: float | None, family: str = "number") -> str:
@@ -43,7 +47,9 @@ class ShownColumn:
 
     @property
     def null_percent(self) -> float | None:
-        return 100 * self.found["nulls"] / self.rows if self.rows and "nulls" in self.found else None
+        return (
+            100 * self.found["nulls"] / self.rows if self.rows and "nulls" in self.found else None
+        )
 
     @property
     def quantile_rows(self) -> list[tuple[int, str]]:
@@ -87,13 +93,17 @@ def profile_panel(dataset: Asset, chosen_name: str) -> dict[str, Any]:
         context["rows_figure"] = _trend("Rows", times, [each.row_count for each in history])
     if chosen := next((each for each in columns if each["name"] == chosen_name), None):
         past = [
-            ShownColumn(next((c for c in p.columns if c["name"] == chosen_name), {}), p.row_count or 0)
+            ShownColumn(
+                next((c for c in p.columns if c["name"] == chosen_name), {}), p.row_count or 0
+            )
             for p in history
         ]
         series = {
             "Null rate, %": [each.null_percent for each in past],
             "Distinct values": [each.found.get("distinct") for each in past],
-            "Mean": [each.found.get("mean") for each in past] if chosen["family"] == "number" else [],
+            "Mean": [each.found.get("mean") for each in past]
+            if chosen["family"] == "number"
+            else [],
         }
         context["chosen"] = chosen
         context["trends"] = [
@@ -127,7 +137,9 @@ def drift_panel(dataset: Asset) -> dict[str, Any]:
         shown: dict[str, Any] = {"rule": rule, "measure": measure, "health": health, "word": word}
         if measure and measure.bins and len(watched) < CHARTS_SHOWN:
             shown["figure"] = _overlay(measure)
-            past = list(_measures(rule).exclude(psi=None).values_list("measured_at", "psi")[:POINTS_SHOWN])
+            past = list(
+                _measures(rule).exclude(psi=None).values_list("measured_at", "psi")[:POINTS_SHOWN]
+            )
             shown["trend"] = _psi_figure(past[::-1]) if len(past) > 2 else None
         watched.append(shown)
     return {"watched": watched, "plan": ScanPlan.objects.filter(name__asset=dataset).first()}
@@ -148,7 +160,8 @@ def _overlay(measure: DriftMeasure) -> dict[str, Any]:
         labels.append(label)
     old, new = ([each[side] for each in measure.bins] for side in (1, 2))
     return charts.figure(
-        charts.bars(f"Reference, {sum(old):,} rows", labels, _percents(old), "muted") | {"opacity": 0.5},
+        charts.bars(f"Reference, {sum(old):,} rows", labels, _percents(old), "muted")
+        | {"opacity": 0.5},
         charts.bars(f"Now, {sum(new):,} rows", labels, _percents(new)) | {"width": 0.4},
         unit="% of rows",
         barmode="overlay",

@@ -37,7 +37,9 @@ def rows_between(
 ) -> str:
     """What follows FROM."""
     time = time_in(warehouse, column)
-    bounds = [f"{time} {sign} {warehouse.moment(at)}" for sign, at in ((">", after), ("<=", until)) if at]
+    bounds = [
+        f"{time} {sign} {warehouse.moment(at)}" for sign, at in ((">", after), ("<=", until)) if at
+    ]
     return warehouse.relation(table) + (f" WHERE {' AND '.join(bounds)}" if bounds else "")
 
 

@@ -21,7 +21,9 @@ urlpatterns = [
     path("settings/sources/<int:source_id>/", views.edit_source, name="source-edit"),
     path("settings/sources/<int:source_id>/remove/", views.remove, name="source-remove"),
     path("settings/approvals/checks/<int:rule_id>/", checks.approve_check, name="check-approve"),
-    path("settings/approvals/metrics/<int:dataset_id>/", views.approve_metric, name="metric-approve"),
+    path(
+        "settings/approvals/metrics/<int:dataset_id>/", views.approve_metric, name="metric-approve"
+    ),
     path("datasets/<int:dataset_id>/checks/new/", checks.add_check, name="check-new"),
     path("datasets/<int:dataset_id>/checks/accept/", checks.accept_suggestion, name="check-accept"),
     path("datasets/<int:dataset_id>/scan/", checks.run_now, name="dataset-scan"),

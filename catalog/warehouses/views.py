@@ -5,7 +5,6 @@ from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts.access import Request, allow, refuse
 from accounts.audit import audit
@@ -74,7 +73,6 @@ def source_page(request: Request, source_id: int) -> HttpResponse:
 
 
 @allow(GET=ADMINS, POST=ADMINS)
-@sensitive_post_parameters()
 def edit_source(request: Request, source_id: int | None = None) -> HttpResponse:
     stored = _source(request, source_id) if source_id else None
     if stored and "release" in request.POST:

@@ -10,6 +10,7 @@ CLIENT_COMMANDS = {
     "flush": "headwater.commands.flush:flush",
     "import": "headwater.commands.import_files:import_files",
     "run": "headwater.commands.run:run",
+    "scan": "headwater.commands.scan:scan",
 }
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from catalog import sql
+from catalog.checks.doubts import Doubt, check_doubts, source_doubts
 from catalog.checks.results import Outcome, latest_results
 from catalog.models import Health, Result, Status
 from catalog.models.status import worst
@@ -57,6 +58,7 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     now, checks = watch.now, latest_results(asset_ids)
     watch.include(asset_ids)
     watch.include({table for view in asset_ids for table in watch.beneath.get(view, ())})
+    unseen, unchecked = source_doubts(asset_ids), check_doubts(asset_ids, checks, now)
     standing = defaultdict(list)
     for finding in Finding.objects.filter(dataset__in=asset_ids, ended_at=None).order_by(
         "severity", "id"
@@ -70,8 +72,10 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
         on_time, due_at = timeliness(asset_id, watch, findings)
         right = quality(checks.get(asset_id, []), loaded_at, timeline.rule, findings, now)
         schedule = timeline.schedule
-        if dropped_at:
-            on_time, right = _not_green(on_time), _not_green(right)
+        if asset_id in unchecked:
+            right = _with_doubt(right, unchecked[asset_id])
+        if reason := "It was dropped." if dropped_at else unseen.get(asset_id):
+            on_time, right = _not_green(on_time, reason), _not_green(right, reason)
         judged = Judged(
             on_time.health,
             right.health,
@@ -98,9 +102,15 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
         sql.insert(StatusPeriod, periods)
 
 
-def _not_green(signal: Signal) -> Signal:
+def _not_green(signal: Signal, reason: str) -> Signal:
     is_green = signal.health == Health.GREEN
-    return signal._replace(health=Health.UNKNOWN, reason="It was dropped.") if is_green else signal
+    return signal._replace(health=Health.UNKNOWN, reason=reason) if is_green else signal
+
+
+def _with_doubt(signal: Signal, doubt: Doubt) -> Signal:
+    if doubt.reason and signal.health in (Health.GREEN, Health.UNMONITORED):
+        return Signal(Health.UNKNOWN, doubt.reason)
+    return signal._replace(valid_until=soonest(signal.valid_until, doubt.from_at))
 
 
 def quality(

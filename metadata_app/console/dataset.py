@@ -10,18 +10,31 @@ from catalog.assets.columns import described_columns
 from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
-from catalog.checks.results import latest_results
+from catalog.checks.panels import checks_panel
 from catalog.lineage.impact import reach
 from catalog.models import Access, DatasetName, Edge, Kind, Run
 from catalog.paging import paginate
 from catalog.parsing.facts import value_of
 from catalog.schemas.history import versions_of
+from catalog.warehouses.connecting import tables_of
+from catalog.warehouses.panels import drift_panel, profile_panel
 from incidents.models import Incident, IncidentState
 from incidents.monitors.freshness import promise_of
 from incidents.monitors.views import monitors_context
 from metadata_app.console.metric import metric_page
 
-TABS = ("columns", "lineage", "checks", "monitors", "schema", "runs", "consumers")
+TABS = (
+    "columns",
+    "lineage",
+    "checks",
+    "profile",
+    "drift",
+    "monitors",
+    "schema",
+    "runs",
+    "consumers",
+)
+SCANNED_TABS = ("profile", "drift")
 ROWS_SHOWN = 50
 COLUMNS_SHOWN = 500
 
@@ -34,14 +47,19 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         return redirect(dataset)
     if dataset.kind == Kind.METRIC and request.GET.get("tab") != "monitors":
         return metric_page(request, dataset)
-    tab = asked if (asked := request.GET.get("tab")) in TABS else TABS[0]
+    crawled = next(iter(tables_of(dataset)), None)
+    tabs = [each for each in TABS if crawled or each not in SCANNED_TABS]
+    tab = asked if (asked := request.GET.get("tab", "")) in tabs else TABS[0]
     names = list(dataset.names.order_by("namespace", "name"))
     details = details_of([name.details for name in names])
+    declared = value_of(details.declared_checks) or ()
     incidents = Incident.objects.visible_to(actor).filter(state=IncidentState.OPEN)
     context: dict[str, Any] = {
         "dataset": dataset,
         "tab": tab,
-        "tabs": TABS,
+        "tabs": tabs,
+        "crawled": crawled,
+        "quality_word": "Not run yet" if declared and dataset.quality == "unmonitored" else "",
         "other_names": [
             n for n in names if (n.namespace, n.name) != (dataset.namespace, dataset.name)
         ],
@@ -60,15 +78,17 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     }
     if tab == "columns":
         columns = described_columns(dataset.columns, details, curation_of(dataset))
+        context["required"] = {each.name for each in dataset.columns if each.is_nullable is False}
         context["page"] = paginate(request, columns, size=COLUMNS_SHOWN)
     elif tab == "lineage":
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")
         context["edges"] = edges.order_by("-is_current", "-last_seen_at")[:ROWS_SHOWN]
     elif tab == "checks":
-        results = latest_results([dataset.id])[dataset.id]
-        ran = {result.title for result in results}
-        declared = value_of(details.declared_checks) or ()
-        context["checks"] = [*results, *(check for check in declared if check.title not in ran)]
+        context |= checks_panel(dataset, declared)
+    elif tab == "profile":
+        context |= profile_panel(dataset, request.GET.get("column", ""))
+    elif tab == "drift":
+        context |= drift_panel(dataset)
     elif tab == "monitors":
         context |= monitors_context(dataset, actor)
     elif tab == "schema":

@@ -21,10 +21,11 @@ def apply_definitions(
     files: Mapping[str, str], variables: Mapping[str, str], actor: Actor, dry_run: bool
 ) -> Applied:
     """Apply every document, or none. A dry run does the same work and rolls it back."""
-    sql.take_lock(sql.Lock.CATALOG)
     applied, context = Applied(), Context(actor)
     documents = _read(files, variables, applied)
     for kind, apply in KINDS.items():
+        if kind != "source":  # Those come first, and a slow warehouse must not hold up ingestion.
+            sql.take_lock(sql.Lock.CATALOG)
         for document in documents[kind]:
             try:
                 name, has_changed = apply(document, context)

@@ -74,6 +74,8 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
     for facet in ("inputStatistics", "outputStatistics"):
         if statistics := reading.facet(sent, facet, facets.Statistics):
             _add_statistics(reading, statistics, usage)
+    if (load := reading.facet(sent, "headwater_load", facets.HeadwaterLoad)) and load.loaded_at:
+        usage.seen_load = reading.claim(min(load.loaded_at, reading.at))
     if version := reading.facet(sent, "version", facets.Version):
         usage.version = reading.claim(as_text(version.dataset_version))
     if (read := reading.facet(sent, "headwater_usage", facets.HeadwaterOffsets)) and read.offsets:

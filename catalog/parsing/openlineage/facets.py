@@ -1,8 +1,9 @@
 """The shapes of the facets that Headwater reads, looser than the specification's own."""
 
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 Scalar = str | int | float | bool | None
 
@@ -93,6 +94,7 @@ class Outcome(Shape):
     severity: Any = None
     expected: Any = None
     actual: Any = None
+    evidence: Any = field(name="headwater_evidence", default=None)
 
 
 class Assertions(Facet):
@@ -204,6 +206,10 @@ class Offsets(Shape):
 
 class HeadwaterOffsets(Facet):
     offsets: list[Offsets] | None = None
+
+
+class HeadwaterLoad(Facet):
+    loaded_at: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class HeadwaterLinks(Facet):

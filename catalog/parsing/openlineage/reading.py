@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from catalog.parsing.facts import CheckOutcome, Claim, DatasetDetails, Facts, JobDetails
+from catalog.parsing.facts import CheckOutcome, Claim, DatasetDetails, Evidence, Facts, JobDetails
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.envelope import Facets, describe
 
@@ -90,10 +90,18 @@ def check_outcomes(sent: list[facets.Outcome | None] | None) -> list[CheckOutcom
             column=as_text(outcome.column),
             title=as_text(outcome.name),
             failure_count=_failure_count(outcome),
+            evidence=_evidence(outcome),
         )
         for outcome in sent or ()
         if outcome and as_text(outcome.status).lower() not in ("skip", "skipped")
     ]
+
+
+def _evidence(outcome: facets.Outcome) -> Evidence | None:
+    try:
+        return (outcome.evidence and msgspec.convert(outcome.evidence, Evidence)) or None
+    except msgspec.ValidationError:
+        return None
 
 
 def _result(outcome: facets.Outcome) -> str:

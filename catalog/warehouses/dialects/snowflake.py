@@ -1,4 +1,5 @@
 import math
+import os
 from typing import Any
 
 from cryptography.hazmat.primitives import serialization
@@ -66,6 +67,8 @@ class Snowflake(Warehouse):
         return f"snowflake://{address.host}", f"{address.path.partition('/')[0].upper()}."
 
     def connect(self) -> Any:
+        # At each sign-in it would ask every cloud's metadata service. Version 5 heeds only this.
+        os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
         import snowflake.connector
 
         address = self.address
@@ -82,7 +85,7 @@ class Snowflake(Warehouse):
             schema=schema or None,
             autocommit=False,
             login_timeout=CONNECT_SECONDS,
-            platform_detection_timeout_seconds=0.0,  # It would ask each cloud's metadata service.
+            platform_detection_timeout_seconds=0.0,
             session_parameters={
                 "QUERY_TAG": TAG,
                 "TIMEZONE": "UTC",

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import yaml
+
 from catalog.checks.defining import KINDS, NO_SOURCE, CheckForm, retire_rules, save_rule
 from catalog.checks.planning import PlanForm
 from catalog.models import Asset, CheckRule, DatasetName, ScanPlan
@@ -48,7 +50,8 @@ def _rules_in(entry: Value, dataset: Asset, context: Context) -> list[CheckRule]
     if not (kind := next((key for key in entries if key in KINDS), None)):
         raise entry.problem(f"Unknown check. {advice(next(iter(entries), ''), tuple(KINDS))}")
     stated = entries.pop(kind)
-    entries |= stated.entries() if stated.is_mapping else {SHORT_FORMS.get(kind, "columns"): stated}
+    is_long = isinstance(stated.node, yaml.MappingNode)
+    entries |= stated.entries() if is_long else {SHORT_FORMS.get(kind, "columns"): stated}
     known = tuple(CheckForm(None, kind, dataset, context.actor).fields)
     given, data = {}, dict[str, Any]()
     for spelt, value in entries.items():

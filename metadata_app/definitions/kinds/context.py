@@ -6,9 +6,11 @@ from typing import Any
 from django import forms
 
 from accounts.actors import Actor
+from catalog.assets.curating import declare_dataset
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.models import Asset
 from catalog.parsing.digests import key_of
+from catalog.parsing.names import Name, leaf_of
 from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH
 from metadata_app.definitions.documents import Value
 from metadata_app.models import Binding
@@ -20,6 +22,12 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 class Context:
     actor: Actor
     defined: dict[tuple[object, ...], Value] = field(default_factory=dict)
+    offered: dict[str, list[Name]] = field(default_factory=dict)  # By the last part of each.
+    hints: list[str] = field(default_factory=list)  # Why a dataset may be missing.
+
+    def offer(self, name: Name) -> None:
+        """A table that a source has, which becomes a dataset if a document names it."""
+        self.offered.setdefault(leaf_of(name.name), []).append(name)
 
     def define_once(self, value: Value, *identity: object) -> None:
         first = self.defined.setdefault(identity, value)
@@ -35,10 +43,12 @@ class Context:
         text = name_in(reference)
         if binding := Binding.objects.filter(key=key_of(text)).first():
             return binding.dataset.merged_into or binding.dataset
+        for name in self.offered.pop(leaf_of(text), ()):
+            declare_dataset(name.namespace, name.name)
         try:
             dataset = find_dataset(Asset.objects.visible_to(self.actor).datasets(), text)
         except NoSuchDataset as error:
-            raise reference.problem(str(error)) from None
+            raise reference.problem(" ".join([str(error), *self.hints])) from None
         Binding.objects.create(key=key_of(text), dataset=dataset)
         return dataset
 

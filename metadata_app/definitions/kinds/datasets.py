@@ -6,13 +6,15 @@ from catalog.models import Asset
 from headwater.redaction import redact_text
 from incidents.monitors.forms import AGES, TIMES
 from metadata_app.definitions.documents import Value
+from metadata_app.definitions.kinds.checks import SCAN_KEYS, apply_scanning
 from metadata_app.definitions.kinds.context import Context, name_in, texts_in, validate
 from metadata_app.definitions.kinds.monitors import apply_monitors
 
 
 def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
     described = ("description", "owner", "tags", "sensitivity", "environment", "tier", "runbook")
-    given = document.only("dataset", "namespace", *described, "freshness", "monitors")
+    given = document.only("dataset", "namespace", *described, "freshness", "monitors", *SCAN_KEYS)
+    scanning = {key: given.pop(key) for key in SCAN_KEYS if key in given}
     reference, note = given.pop("dataset"), ""
     if namespace := given.pop("namespace", None):
         name = redact_text(name_in(namespace)), name_in(reference)
@@ -44,4 +46,5 @@ def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
         curation.set_by_yaml = sorted(owned)
         save_curation(curation, changed, context.actor)
     is_tuned = apply_monitors(dataset, monitors, times, reference, context)
-    return dataset.name + note, bool(changed or note or is_tuned)
+    is_rescanned = apply_scanning(scanning, dataset, context)
+    return dataset.name + note, bool(changed or note or is_tuned or is_rescanned)

@@ -278,7 +278,9 @@ def test_a_bad_check_is_refused_with_its_line(duck, shop, api, check, advice):
 def test_the_browser_adds_a_source_a_check_and_a_suggestion(duck, api, signed_in):
     duck.run("CREATE TABLE orders AS SELECT range AS id, range % 3 AS size FROM range(50)")
     admin, given = signed_in("admin"), {"name": "warehouse", "url": duck.url}
-    tried = admin.post("/settings/sources/new/", given | {"test": 1}, headers={"HX-Request": "true"})
+    tried = admin.post(
+        "/settings/sources/new/", given | {"test": 1}, headers={"HX-Request": "true"}
+    )
     assert b"It shows 1 table" in tried.content and not Source.objects.exists()
     admin.post("/settings/sources/new/", given)
     duck.sweep()

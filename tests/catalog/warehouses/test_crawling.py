@@ -193,7 +193,9 @@ def test_without_statistics_usage_is_unknown(postgres, api):
     postgres.run(ORDERS)
     assert "can write" in postgres.attach(api)[0]
     postgres.scan()
-    assert "Unknown: no query statistics" in api.page(f"/datasets/{postgres.dataset('orders')['id']}/")
+    assert "Unknown: no query statistics" in api.page(
+        f"/datasets/{postgres.dataset('orders')['id']}/"
+    )
 
 
 def test_files_are_tables_and_only_those_beneath_the_path(duck, api, tmp_path):

@@ -50,7 +50,8 @@ checks:
 
 
 @pytest.fixture
-def snowflake(tmp_path):
+def snowflake(tmp_path, monkeypatch):
+    monkeypatch.setenv("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
     import snowflake.connector
 
     port, engine = free_port(), Engine()
@@ -60,7 +61,9 @@ def snowflake(tmp_path):
         serialization.BestAvailableEncryption(b"phrase"),
     )
     place = {"host": "127.0.0.1", "port": port, "protocol": "http"}
-    with listening([peer("fakesnow") / "python", "-c", FAKESNOW, str(port)], port, tmp_path / "log"):
+    with listening(
+        [peer("fakesnow") / "python", "-c", FAKESNOW, str(port)], port, tmp_path / "log"
+    ):
         account = {"account": "made-up", "user": "owner", "password": "unused"}
         quiet = {"session_parameters": {"CLIENT_TELEMETRY_ENABLED": False}}
         quiet |= {"platform_detection_timeout_seconds": 0.0}
@@ -74,7 +77,11 @@ def snowflake(tmp_path):
                 f"snowflake://reader:phrase@made-up/shop/sales?host=127.0.0.1&port={port}"
                 f"&protocol=http\nkey: |\n  {key.decode().replace(chr(10), chr(10) + '  ')}"
             )
-            engine.namespace, engine.prefix, engine.table = "snowflake://made-up", "SHOP.SALES.", "orders"
+            engine.namespace, engine.prefix, engine.table = (
+                "snowflake://made-up",
+                "SHOP.SALES.",
+                "orders",
+            )
             yield engine
 
 
@@ -122,11 +129,15 @@ def test_a_billed_warehouse_is_crawled_and_scanned_only_once_allowed(request, ap
     assert scan["problems"] == [] and "error" not in scan["tally"], scan
     checks = {title: found for title, found in engine.checks("orders").items() if found[1]}
     assert checks == {
-        **dict.fromkeys(("nulls", "unique", "accepted", "between", "matches", "related"), ("fail", 1)),
+        **dict.fromkeys(
+            ("nulls", "unique", "accepted", "between", "matches", "related"), ("fail", 1)
+        ),
         "custom": ("fail", 2),
     }
     assert engine.dataset("orders")["last_loaded_at"] == f"{at.replace(' ', 'T')}Z"
     columns = engine.get("orders", "profiles")["results"][0]["columns"]
     assert [column.get("distinct", column) for column in columns] == [2, 2, 2, 2]
-    [metric] = [each for each in api.get("datasets", q="Revenue")["results"] if each["kind"] == "metric"]
+    [metric] = [
+        each for each in api.get("datasets", q="Revenue")["results"] if each["kind"] == "metric"
+    ]
     assert api.get(f"datasets/{metric['id']}/samples")["results"][-1]["value"] == 1

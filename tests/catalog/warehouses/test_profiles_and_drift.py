@@ -38,7 +38,9 @@ def everything_stored():
 
 def test_a_profile_equals_numpy(engine, api):
     amounts = np.random.default_rng(1).lognormal(3, 1, 1_501)
-    engine.run(TABLE, "CREATE TABLE few (n int)", "INSERT INTO few VALUES (1), (1), (2), (9), (NULL)")
+    engine.run(
+        TABLE, "CREATE TABLE few (n int)", "INSERT INTO few VALUES (1), (1), (2), (9), (NULL)"
+    )
     sell(engine, [*amounts, None], ["a"] * 1_000 + ["A"] * 500 + [None] * 2)
     engine.attach(api, "---\ndataset: sales\nsensitivity: internal")
     engine.scan()
@@ -54,7 +56,12 @@ def test_a_profile_equals_numpy(engine, api):
     assert [each[1:] for each in kind["top"]] == [["a", 1_000], ["A", 500]]
     assert sold["max"] == (HOUR - timedelta(hours=5)).replace(tzinfo=UTC).timestamp()
     [few] = engine.get("few", "profiles")["results"][0]["columns"]
-    assert (few["nulls"], few["distinct"], few["mean"], dict(few["quantiles"])[50]) == (1, 3, 3.25, 1)
+    assert (few["nulls"], few["distinct"], few["mean"], dict(few["quantiles"])[50]) == (
+        1,
+        3,
+        3.25,
+        1,
+    )
 
 
 def test_psi_equals_numpy_and_ks_is_within_a_percent_of_scipy(engine, api):
@@ -75,7 +82,9 @@ def test_psi_equals_numpy_and_ks_is_within_a_percent_of_scipy(engine, api):
     assert found["kind"]["psi"] == pytest.approx(numpy_psi([1_500, 501], [580, 440]))
     assert [found[name]["level"] for name in ("amount", "kind")] == ["high", "moderate"]
     assert engine.dataset("sales")["quality"] == "yellow"
-    assert "Reference, 2,001 rows" in api.page(f"/datasets/{engine.dataset('sales')['id']}/", tab="drift")
+    assert "Reference, 2,001 rows" in api.page(
+        f"/datasets/{engine.dataset('sales')['id']}/", tab="drift"
+    )
     engine.scan()  # No new rows: the warning stands.
     assert engine.checks("sales")["amount does not drift"] == ("warn", None)
 
@@ -86,7 +95,9 @@ def test_ids_growing_columns_and_small_samples_raise_no_alarm(duck, api):
         "to_timestamp(range) AS at FROM range({}, {})"
     )
     duck.run(f"CREATE TABLE sales AS {rows.format(0, 3_000)}", "CREATE TABLE few AS SELECT 1 AS n")
-    watched = "---\ndataset: sales\ndrift: [order_id, total, token, at]\n---\ndataset: few\ndrift: n"
+    watched = (
+        "---\ndataset: sales\ndrift: [order_id, total, token, at]\n---\ndataset: few\ndrift: n"
+    )
     duck.attach(api, watched)
     duck.scan()
     duck.run(f"INSERT INTO sales {rows.format(3_000, 9_000)}", "INSERT INTO few VALUES (7), (8)")
@@ -98,7 +109,11 @@ def test_ids_growing_columns_and_small_samples_raise_no_alarm(duck, api):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [([5] * 400, [4] * 400), ([0] * 380 + [9] * 20, [1] * 380 + [9] * 20), ([None] * 400, [1] * 400)],
+    [
+        ([5] * 400, [4] * 400),
+        ([0] * 380 + [9] * 20, [1] * 380 + [9] * 20),
+        ([None] * 400, [1] * 400),
+    ],
 )
 def test_a_shift_from_one_dominant_value_is_seen(duck, api, old, new):
     duck.run(TABLE)
