@@ -29,7 +29,7 @@ class PlanForm(forms.Form):
     time_column = forms.CharField(
         required=False,
         max_length=300,
-        help_text="Its newest value is the last load, whatever runs report. Drift compares new rows.",
+        help_text="Its newest value is the last load, whatever runs say. Drift compares new rows.",
     )
     drift = LinesField(required=False, label="Watch for drift")
     reference_from = forms.CharField(required=False, label="Pin the reference from")

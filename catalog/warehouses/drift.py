@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
+from typing import Any
 
 import msgspec
 
@@ -18,7 +19,7 @@ from catalog.warehouses.time_columns import newest_row_at, rows_between
 
 TRAILING_AFTER, TRAILING_WINDOW = timedelta(days=7), timedelta(days=28)
 MOST_CATEGORIES = 1_000
-ORDER_SAMPLE = 1_000
+ORDER_SAMPLE, FEWEST_STEPS = 1_000, 20
 LOW, MODERATE, HIGH = "low", "moderate", "high"
 _ID = re.compile(r"(?i:(^|[_ ])(id|uuid|guid|key|sk|pk)$)|[a-z](Id|ID)$")
 
@@ -158,9 +159,8 @@ def _count(
     bucket = (
         warehouse.bucket(value, edges) if edges else f"CASE WHEN {value} IS NOT NULL THEN 0 END"
     )
-    counts = {
-        at: n for at, n in warehouse.scan(f"SELECT {bucket}, COUNT(*) FROM {rows} GROUP BY 1")
-    }
+    found = warehouse.scan(f"SELECT {bucket}, COUNT(*) FROM {rows} GROUP BY 1")
+    counts = {row[0]: row[1] for row in found}
     binned = [counts.get(at, 0) for at in range(len(edges or ()) + 1)]
     return Distribution(counts.get(None, 0), edges or [], binned), {}
 
@@ -170,12 +170,16 @@ def _rises(warehouse: Warehouse, subject: Subject) -> bool:
     if subject.column.family != "number":
         return subject.column.family == "time"
     table, value = subject.table, warehouse.value_of(subject.column)
-    order = ""
+    rows = f"{warehouse.relation(table)} WHERE {value} IS NOT NULL"
+    found: list[Any] = []
     if subject.plan.time_column:
-        order = f"ORDER BY {warehouse.quote(table.column(subject.plan.time_column).name)}, 1"
-    rows = f"{warehouse.relation(table)} WHERE {value} IS NOT NULL {order} LIMIT {ORDER_SAMPLE}"
-    steps = [b > a for (a,), (b,) in pairwise(warehouse.scan(f"SELECT {value} FROM {rows}"))]
-    return bool(steps) and sum(steps) >= 0.95 * len(steps)
+        time = warehouse.quote(table.column(subject.plan.time_column).name)
+        by_time = f"GROUP BY {time} ORDER BY {time} LIMIT {ORDER_SAMPLE}"
+        found = warehouse.scan(f"SELECT MAX({value}) FROM {rows} {by_time}")
+    if len(found) < FEWEST_STEPS:  # Then in the order in which they are stored.
+        found = warehouse.scan(f"SELECT {value} FROM {rows} LIMIT {ORDER_SAMPLE}")
+    steps = [after > before for (before,), (after,) in pairwise(found)]
+    return len(steps) >= FEWEST_STEPS and sum(steps) >= 0.95 * len(steps)
 
 
 def _judge(

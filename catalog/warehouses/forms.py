@@ -159,7 +159,7 @@ class SourceForm(forms.Form):
         if not changed:
             return False
         if stored and (stored.namespace, stored.address) != (source.namespace, source.address):
-            source.tables.all().delete()  # Another database's tables were neither dropped nor loaded.
+            source.tables.all().delete()  # The old database's tables were not dropped.
             source.crawled_at = None
         source.due_at, source.usage_asked_at = timezone.now(), None
         source.save()

@@ -47,7 +47,7 @@ class Comparison:
 
 
 def against_a_week_before(metric: Asset, since: datetime, until: datetime) -> list[Comparison]:
-    """The metric, then each of its parts, for the hours that start from `since` to before `until`."""
+    """The metric, then each of its parts, for hours from `since` to before `until`."""
     stored = MetricSample.objects.filter(metric=metric, period_start__range=(since - WEEK, until))
     by_hour = {sample.period_start: sample for sample in stored}
     hours = sorted(hour for hour in by_hour if since <= hour < until)

@@ -33,14 +33,12 @@ def one_select(text: str, dialect: str, relation_of: Callable[[str], str | None]
     """`relation_of` may give, for a bare table name, the SQL that stands for it."""
     query = _parse(text, dialect)
     own = {cte.alias for cte in query.find_all(exp.CTE)}
-    for table in list(query.find_all(exp.Table)) if relation_of else ():
-        if not table.db and table.name not in own and relation_of:
-            if relation := relation_of(table.name):
-                standing = sqlglot.parse_one(f"SELECT 1 FROM {relation}", dialect).find(exp.Table)
-                alias = table.args.get("alias") or exp.TableAlias(this=table.this)
-                if standing:
-                    standing.set("alias", alias)
-                    table.replace(standing)
+    for table in list(query.find_all(exp.Table)):
+        is_bare = not table.db and table.name not in own
+        if is_bare and relation_of and (relation := relation_of(table.name)):
+            standing = sqlglot.parse_one(f"SELECT 1 FROM {relation}", dialect).args["from_"].this
+            standing.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
+            table.replace(standing)
     return _written(query, dialect)
 
 

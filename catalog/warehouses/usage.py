@@ -25,13 +25,15 @@ class Directory:
         return sorted({table.full_name for table in found if table})
 
     def _find(self, parts: Sequence[str], schema: str) -> Table | None:
+        if self.dialect == "mysql" and len(parts) == 1:  # It has no search path.
+            parts = [schema, *parts]
         folded = [part.casefold() for part in parts]
         found = [
             table
             for table in self.by_leaf.get(folded[-1], ())
             if [part.casefold() for part in table.path[-len(parts) :]] == folded
         ]
-        found = [table for table in found if table.path[-len(parts) :] == parts] or found
+        found = [table for table in found if table.path[-len(parts) :] == list(parts)] or found
         found = [table for table in found if table.path[-2:-1] == [schema]] or found
         return found[0] if len(found) == 1 else None
 

@@ -153,8 +153,9 @@ class MySQL(Warehouse):
         if not modified or (modified == earlier and not before.signals.get("open")):
             return None
         is_new = now.signals["created"] != before.signals.get("created")
-        # A rebuild by ALTER TABLE is a new table too, but has no time of change until it is written.
-        is_refilled = is_new and modified >= now.signals["created"] and now.row_count
+        # A rebuild by ALTER TABLE is a new table too, but has no time of change until written.
+        is_written = modified != earlier and modified >= now.signals["created"]
+        is_refilled = is_new and is_written and now.row_count and now.columns == before.columns
         if is_refilled or (now.row_count or 0) > (before.row_count or 0):
             return Load(at=datetime.fromtimestamp(modified, UTC))
         return None

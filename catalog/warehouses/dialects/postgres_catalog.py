@@ -54,7 +54,8 @@ COUNTERS = """
         ) THEN NULL ELSE pg_total_relation_size(relid) END,
         class.relfilenode::bigint, n_tup_ins, n_tup_upd, n_tup_del, n_live_tup,
         n_mod_since_analyze, analyze_count + autoanalyze_count, vacuum_count + autovacuum_count,
-        pg_snapshot_xmin(pg_current_snapshot())::text::bigint
+        pg_snapshot_xmax(pg_current_snapshot())::text::bigint,
+        array_to_string(ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot())), ' ')
     FROM pg_stat_user_tables
     JOIN pg_class AS class ON class.oid = relid AND class.relkind <> 'p'
     WHERE coalesce(pg_partition_root(relid)::oid, relid) = ANY('{{{oids}}}'::oid[])

@@ -5,7 +5,10 @@ from typing import NamedTuple
 from catalog.warehouses.dialects.base import Warehouse
 from catalog.warehouses.tables import Load, Table
 
-NEW_ROWS = "SELECT count(*) FROM {relation} WHERE age(xmin) BETWEEN 0 AND age('{horizon}'::xid)"
+NEW_ROWS = """
+    SELECT count(*) FROM {relation}
+    WHERE age(xmin) BETWEEN 0 AND age('{horizon}'::xid) OR xmin = ANY('{{{in_flight}}}'::xid[])
+"""
 
 
 class Counters(NamedTuple):
@@ -19,12 +22,16 @@ class Counters(NamedTuple):
     committed: int = 0  # Changes since the last ANALYZE. Unlike the first three, no rollbacks.
     analyses: int = 0
     vacuums: int = 0
-    horizon: int = 0  # Rows written after this reading have a transaction id from here on.
+    # Rows written after this reading have a transaction id from `horizon` on, or one of these.
+    horizon: int = 0
+    in_flight: str = ""
 
     def keeping_horizon_of(self, before: "Counters") -> "Counters":
         """Counters lag behind commits, so the horizon moves only when they do."""
         is_same = (self.inserted, self.updated) == (before.inserted, before.updated)
-        return self._replace(horizon=before.horizon) if is_same else self
+        return (
+            self._replace(horizon=before.horizon, in_flight=before.in_flight) if is_same else self
+        )
 
     def row_count(self, estimate: float) -> int | None:
         """After a reset, `live` counts only what came since, until the next ANALYZE or VACUUM."""
@@ -46,7 +53,7 @@ def load_between(warehouse: Warehouse, before: Table, now: Table) -> Load | None
     for part, values in now.signals.items():
         new, old = Counters(*values), Counters(*before.signals.get(part, ()))
         if new.was_reset_since(old):
-            old = Counters(file=old.file, horizon=old.horizon)
+            old = Counters(file=old.file, horizon=old.horizon, in_flight=old.in_flight)
         inserted, deleted = new.inserted - old.inserted, new.deleted - old.deleted
         if not inserted and new.updated == old.updated:
             continue
@@ -70,9 +77,10 @@ def _confirm(
     inserted = sum(new.inserted - old.inserted for old, new in doubtful)
     if warehouse.limits.may_scan_rows and table.is_readable:
         horizon = min(old.horizon for old, _ in doubtful) % 2**32
-        [(rows,)] = warehouse.scan(
-            NEW_ROWS.format(relation=warehouse.relation(table), horizon=horizon)
-        )
+        running = {int(each) % 2**32 for old, _ in doubtful for each in old.in_flight.split()}
+        in_flight, relation = ",".join(map(str, running)), warehouse.relation(table)
+        query = NEW_ROWS.format(relation=relation, horizon=horizon, in_flight=in_flight)
+        [(rows,)] = warehouse.scan(query)
         return [min(rows, inserted)] if rows else []
     # Without `live` from before a reset, growth cannot be told from a first ANALYZE.
     grown = sum(new.live - old.live * (new.file == old.file) for old, new in doubtful if old.live)
