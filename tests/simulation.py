@@ -264,7 +264,7 @@ def drill(api, move_to, pipelines, day, chance):
     reached = [name for name, outcome in outcomes.items() if outcome.faults]
     start = FIRST_DAY + day * DAY
     with transaction.atomic():
-        play(api, move_to, events, start, start + 14 * HOUR, HOUR / 2, chance)
+        play(api, move_to, events, start, start + 12 * HOUR, HOUR / 2, chance)
         found = Finding.objects.filter(dataset__name__in=reached, started_at__gte=start)
         standing = Incident.objects.filter(id__in=found.values("incident"), state="open")
         incidents = []

@@ -89,6 +89,8 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
 
     suspects: dict[object, Suspect] = {}
     for finding in findings:
+        if finding.kind == Kind.LATE and (finding.id != root.id or root.stalled_source_id):
+            continue  # It is only waiting.
         run = by_id.get(finding.run_id) if finding.run_id else None
         suspect = suspects.setdefault(run.id if run else finding.id, _of_finding(finding, run))
         suspect.evidence.setdefault(finding.kind, _said(finding))
@@ -142,7 +144,7 @@ def _said(finding: Finding) -> str:
     if finding.kind == Kind.RUN_FAILED:
         return f"It failed: {finding.detail}" if finding.detail else "It failed."
     if finding.kind == Kind.LATE:
-        return f"It is a late source. {finding.detail}" if not finding.cause_id else finding.detail
+        return f"It is late, and nothing above it is. {finding.detail}"
     if finding.kind == Kind.CHECK_FAILED:
         return f"The check {finding.summary}. {finding.detail}".strip()
     if finding.kind == Kind.SKIPPED_OFFSETS or not (finding.job_id or finding.dataset_id):

@@ -138,7 +138,10 @@ class Suspects:
         """A dataset that loaded was not held up, and what it passed on is as old as that load."""
 
         def moment(search: Search, since: datetime) -> datetime:
-            return search.effect.started_at if search.effect.kind in kinds.WAITING else since
+            effect = search.effect
+            # A load just before the deadline may be the recovery, still on its way down.
+            waiting_since = max(effect.started_at - kinds.ONE_PIPELINE_RUN, effect.began_at)
+            return waiting_since if effect.kind in kinds.WAITING else since
 
         self.loads.fetch((id_, moment(s, at)) for s in searches for id_, at in s.level.items())
         for search in searches:

@@ -8,6 +8,8 @@ from incidents.models import FindingKind as Kind
 
 # How far apart the faults of one pipeline run can be seen.
 ONE_PIPELINE_RUN = timedelta(hours=1)
+# How long after its usual time a load may be called late.
+LATEST_DEADLINE = timedelta(hours=4)
 # With no load to go by, how long a fault can take to show downstream. Some jobs run daily.
 LONGEST_PERIOD = timedelta(hours=26)
 # A fault that comes back this soon after it ended reopens its incident.
@@ -69,7 +71,15 @@ def can_spread(cause: Finding, effect: Finding, unseen_since: datetime) -> bool:
         is_close = timedelta(0) <= effect.started_at - cause.started_at <= ONE_PIPELINE_RUN
         is_breakage = cause.kind == Kind.RUN_FAILED or is_stopped or is_empty
         is_plain = cause.kind == Kind.SCHEMA_CHANGED or _is_named(cause, effect)
-        return (is_breakage and is_close) or (is_plain and cause.began_at <= effect.started_at)
+        # A job that runs by the clock fails on a missing input, often before that is called late.
+        is_missing = (
+            cause.kind == Kind.LATE
+            and cause.began_at <= unseen_since
+            and cause.started_at <= effect.started_at + LATEST_DEADLINE
+            and _stood_at(cause, effect.started_at)
+        )
+        is_earlier = cause.began_at <= effect.started_at
+        return (is_breakage and is_close) or (is_plain and is_earlier) or is_missing
     # Checks often run together, after the whole build and in any order.
     lead = LONGEST_PERIOD if is_dated_by_its_rows(effect) else ONE_PIPELINE_RUN
     came_first = cause.began_at <= effect.started_at + lead
