@@ -11,6 +11,8 @@ from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
 from catalog.checks.panels import checks_panel
+from catalog.dashboards.describing import describe
+from catalog.lineage.coverage import coverage_of
 from catalog.lineage.impact import reach
 from catalog.models import Access, DatasetName, Edge, Kind, Run
 from catalog.paging import paginate
@@ -49,6 +51,8 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         return metric_page(request, dataset)
     crawled = next(iter(tables_of(dataset)), None)
     tabs = [each for each in TABS if crawled or each not in SCANNED_TABS]
+    if dataset.kind not in (Kind.DATASET, Kind.METRIC) and "tab" not in request.GET:
+        return render(request, "catalog/dashboards/page.html", describe(dataset, actor))
     tab = asked if (asked := request.GET.get("tab", "")) in tabs else TABS[0]
     names = list(dataset.names.order_by("namespace", "name"))
     details = details_of([name.details for name in names])
@@ -81,6 +85,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         context["required"] = {each.name for each in dataset.columns if each.is_nullable is False}
         context["page"] = paginate(request, columns, size=COLUMNS_SHOWN)
     elif tab == "lineage":
+        context["coverage"] = coverage_of(dataset)
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")
         context["edges"] = edges.order_by("-is_current", "-last_seen_at")[:ROWS_SHOWN]
     elif tab == "checks":
