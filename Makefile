@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 INSTALLED := .venv/.installed
-PEERS := .peers/dbt/.installed .peers/airflow/.installed .peers/soda/.installed
+PEERS := .peers/dbt/.installed .peers/airflow/.installed .peers/soda/.installed \
+	.peers/fakesnow/.installed .peers/bqemulator/.installed
+RIVALS := .peers/soda/.installed .peers/datahub/.installed .peers/evidently/.installed
 
 .PHONY: demo up install test test-all lint format peers pins benchmark
 
@@ -33,7 +35,7 @@ format: $(INSTALLED)
 
 peers: $(PEERS)
 
-benchmark: $(INSTALLED)
+benchmark: $(INSTALLED) $(RIVALS)
 	$(BIN)/python -m benchmarks
 
 pins: | $(UV)

@@ -7,7 +7,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("posting", "applying", "monitors", "starting", "pages", "client", "dbt", "drills", "quiet")
+NAMES = (
+    "posting",
+    "applying",
+    "monitors",
+    "starting",
+    "pages",
+    "client",
+    "dbt",
+    "warehouses",
+    "drills",
+    "quiet",
+)
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 for name in sys.argv[1:] or NAMES:

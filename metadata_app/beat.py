@@ -11,6 +11,7 @@ SECONDS_BETWEEN = {
     "headwater.deliver_messages": 5,
     "headwater.ping_heartbeat": 60,
     "headwater.start_dashboard_syncs": 5,
+    "headwater.start_due_scans": 10,
     "headwater.remove_expired_sign_ins": 3_600,
 }
 

@@ -14,6 +14,7 @@ from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS, SCANS
 from catalog.lineage.inferring import infer_stale
 from catalog.models import Derivation
+from catalog.warehouses import scheduling
 from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
 from incidents.monitors.outages import note_alive, ping
@@ -112,6 +113,18 @@ def start_dashboard_syncs() -> None:
 @app.task(name="headwater.sync_dashboards")
 def sync_dashboards(tool_id: int) -> None:
     sync(tool_id, timezone.now())
+
+
+@app.task(name="headwater.start_due_scans")
+def start_due_scans() -> None:
+    scheduling.start_due_scans(timezone.now())
+
+
+@app.task(name=scheduling.SCAN_SOURCE)
+def scan_source(source_id: int) -> None:
+    from catalog.warehouses.scanning import run_scans  # Only the scan worker loads it.
+
+    run_scans(source_id)
 
 
 @app.task(name="headwater.remove_expired_sign_ins")

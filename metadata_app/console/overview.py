@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.access import Request, allow
 from accounts.roles import READERS
 from catalog.ingest.backlog import read_backlog
-from catalog.models import Asset, Event, Health, Run, State
+from catalog.models import Asset, Event, Health, Run, Source, State
 from catalog.parsing.names import PRODUCTION
 from incidents.models import Finding, FindingKind, Incident, IncidentState
 from incidents.status.reports import report_statuses
@@ -68,6 +68,7 @@ def overview(request: Request) -> HttpResponse:
             late=Count("id", Q(status__timeliness__in=at_fault)),
             failing=Count("id", Q(status__quality__in=at_fault)),
         ),
+        "failing_sources": Source.objects.visible_to(actor).exclude(error=""),
         "backlog": read_backlog(now),
         "undelivered": failing_channels(),
         "watch": watch_summary,

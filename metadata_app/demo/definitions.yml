@@ -7,8 +7,32 @@
   freshness: &hourly {warn_after: 2h, error_after: 4h}
 - {dataset: shop.raw.payments_raw, namespace: *warehouse, freshness: *hourly}
 - {dataset: shop.staging.stg_payments, namespace: *warehouse, freshness: *hourly}
-- {dataset: shop.marts.orders, namespace: *warehouse, freshness: *hourly}
-- {dataset: shop.marts.fct_revenue, namespace: *warehouse, freshness: *hourly}
+- dataset: shop.marts.orders
+  namespace: *warehouse
+  freshness: *hourly
+  checks:
+    - not_null: {column: customer_id, warn: 1%, fail: 5%, name: Few orders lack a customer}
+    - accepted_values: {column: status, values: [completed, refunded]}
+    - matches: {column: currency, pattern: "^[A-Z]{3}$"}
+  drift: [amount_cents, status]
+- dataset: shop.marts.fct_revenue
+  namespace: *warehouse
+  freshness: *hourly
+  checks:
+    - accepted_values: {column: currency, values: [EUR, USD, GBP]}
+    - between: {column: amount_cents, min: 0}
+    - relationships: {column: order_id, to: shop.marts.orders}
+    - sql:
+        name: No fee exceeds its order
+        query: SELECT order_id FROM marts.fct_revenue WHERE fee_cents > amount_cents
+- dataset: shop.support.refunds
+  owner: Finance
+  sensitivity: internal
+  time_column: refunded_at
+  freshness: *hourly
+  checks: [unique: refund_id, not_null: reason]
+  drift: [amount_cents, reason]
+  reference: {from: "${BEGAN}", to: "${BEFORE_DAMAGE}"}
 - dataset: shop.raw.stock_raw
   namespace: *warehouse
   freshness: &daily {warn_after: 26h, error_after: 36h}
@@ -41,3 +65,12 @@
 - {dataset: shop.marts.dim_customers, namespace: *warehouse, sensitivity: confidential}
 - {rule: developers, match: "shop.dbt_*.*", environment: development}
 - {alias: "postgres://pooler.shop.example:6432", namespace: *warehouse}
+
+- metric: Revenue
+  description: What customers paid, before fees and refunds.
+  owner: Finance
+  certified: true
+  dataset: fct_revenue
+  expression: sum(amount_cents) / 100.0
+  time_column: placed_at
+  parts: {Orders: count(*), Average order: avg(amount_cents) / 100}

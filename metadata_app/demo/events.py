@@ -44,6 +44,17 @@ def loads_between(after: datetime, until: datetime) -> list[Json]:
     ]
 
 
+def last_load_of(table: Table, now: datetime, began_at: datetime) -> datetime:
+    """When the latest run that has loaded it began."""
+    start = now - (now - EPOCH - table.offset) % table.period
+    while not any(
+        event["eventType"] == "COMPLETE" and event["eventTime"] <= now
+        for event in _run(table, start, began_at)
+    ):
+        start -= table.period
+    return start
+
+
 def _starts(table: Table, after: datetime, until: datetime) -> Iterator[datetime]:
     period = table.period
     start = after - (after - EPOCH - table.offset) % period
@@ -92,7 +103,7 @@ def _run(table: Table, start: datetime, began_at: datetime) -> Iterator[Json]:
         return
     output = _described(table.leaf)
     if table.rows:
-        rows = round(table.rows * _demand(table, start) * chance.gauss(1, 0.04))
+        rows = round(table.rows * demand(table, start) * chance.gauss(1, 0.04))
         output = output | {
             "outputFacets": {"outputStatistics": {"rowCount": rows, "size": rows * 96}}
         }
@@ -133,7 +144,7 @@ def _stream(table: Table, at: datetime, began_at: datetime) -> Iterator[Json]:
         yield _event("RUNNING", at, run, job)
 
 
-def _demand(table: Table, at: datetime) -> float:
+def demand(table: Table, at: datetime) -> float:
     """Busier in the evening and at weekends, and growing."""
     growth = 1 + (at - EPOCH) / DAY / 20_000
     daily = 1 + 0.6 * math.sin((at.hour - 13) / 24 * math.tau) if table.period < DAY else 1

@@ -4,15 +4,18 @@ It is an ordinary client. Everything in the demo comes in over HTTP and is found
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
 import msgspec
+import psycopg
 
 from headwater.connection import Connection
 from headwater.errors import CannotDo
 from headwater.home import DEMO_FILE, SERVER_FILE, Home
+from metadata_app.demo import warehouse
 from metadata_app.demo.events import events_between, loads_between
 from metadata_app.demo.returns import returns_between
 from metadata_app.demo.shop import HISTORY
@@ -25,17 +28,45 @@ def begin(home: Home) -> None:
     home.read_or_create(DEMO_FILE, lambda: {"began_at": datetime.now(UTC).isoformat()})
 
 
-def catch_up(home: Home) -> Connection:
+def open_shop(home: Home, while_waiting: Callable[[], None]) -> None:
+    """At each start: bring the shop up to now, and wait until Headwater has seen all of it."""
+    state, server = home.read(DEMO_FILE), _server_of(home)
+    began_at, is_first = datetime.fromisoformat(state["began_at"]), "sent_until" not in state
+    variables = {
+        "WAREHOUSE_URL": warehouse.prepare(home),
+        "BEGAN": f"{began_at - warehouse.ROWS_KEPT_FOR:%Y-%m-%d}",
+        "BEFORE_DAMAGE": (began_at - warehouse.DAMAGE_BEGAN_AGO).isoformat(),
+    }
+    if is_first:
+        warehouse.fill(home, began_at, datetime.now(UTC))
+    names = ["source.yml", *(["definitions.yml"] if is_first else [])]
+    texts = [{"path": n, "text": files("metadata_app.demo").joinpath(n).read_text()} for n in names]
+    server.call("POST", "/definitions", json={"files": texts, "variables": variables})
+    if is_first:  # It runs while the history is sent.
+        scan = server.call("POST", "/scans", json={"source": "warehouse"})
+        while_waiting()
+    catch_up(home)
+    if not is_first:
+        scan = server.call("POST", "/scans", json={"source": "warehouse"})
+    while not server.call("GET", f"/scans/{scan['id']}")["ended_at"]:
+        while_waiting()
+        time.sleep(0.2)
+    server.wait_until_applied()
+
+
+def _server_of(home: Home) -> Connection:
+    address = home.read(SERVER_FILE)
+    return Connection(address["url"], address["token"])
+
+
+def catch_up(home: Home) -> None:
     """Send what has happened since the last call, which may have been days ago."""
-    state, address = home.read(DEMO_FILE), home.read(SERVER_FILE)
-    server = Connection(address["url"], address["token"])
+    state, server = home.read(DEMO_FILE), _server_of(home)
     began_at, now = datetime.fromisoformat(state["began_at"]), datetime.now(UTC)
     if "sent_until" in state:
         sent_until = max(datetime.fromisoformat(state["sent_until"]), now - HISTORY)
     else:
         sent_until = began_at - HISTORY
-        text = files("metadata_app.demo").joinpath("definitions.yml").read_text()
-        server.call("POST", "/definitions", json={"files": [{"path": "demo", "text": text}]})
     while sent_until < now:
         until = min(sent_until + SENT_AT_ONCE, now)
         if loads := loads_between(sent_until, until):
@@ -46,11 +77,15 @@ def catch_up(home: Home) -> Connection:
                 raise CannotDo(f"The demo's events were refused: {next(iter(refused.values()))}")
             home.write(DEMO_FILE, state | {"sent_until": until.isoformat()})
         sent_until = until
-    return server
+    if home.read(DEMO_FILE) != state:
+        server.wait_until_applied()  # Or a crawl could see the rows before their run is known.
+        warehouse.fill(home, began_at, now)
 
 
 if __name__ == "__main__":
     while True:
         time.sleep(PAUSE_SECONDS)
-        with suppress(CannotDo):  # The server is restarting; the next call catches up.
+        with suppress(
+            CannotDo, psycopg.OperationalError
+        ):  # The server is restarting; the next call catches up.
             catch_up(Home.configured())

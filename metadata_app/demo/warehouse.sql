@@ -16,6 +16,11 @@ CREATE TABLE marts.fct_revenue (
     currency varchar,
     placed_at timestamp
 );
+COMMENT ON COLUMN marts.orders.amount_cents IS 'Total paid, in the smallest unit of the currency.';
+COMMENT ON COLUMN marts.orders.currency IS 'ISO 4217 code.';
+COMMENT ON COLUMN marts.fct_revenue.amount_cents IS 'Total paid, in the smallest unit of the currency.';
+COMMENT ON COLUMN marts.fct_revenue.fee_cents IS 'What the payment provider kept.';
+COMMENT ON COLUMN marts.fct_revenue.currency IS 'ISO 4217 code.';
 CREATE VIEW marts.daily_revenue AS
     SELECT placed_at::date AS day, currency, sum(amount_cents - fee_cents) AS net_cents
     FROM marts.fct_revenue

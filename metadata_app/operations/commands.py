@@ -37,7 +37,7 @@ def up(demo: bool, host: str, port: int) -> None:
     with suppress(KeyboardInterrupt), supervisor.running() as link:
         if demo:
             click.echo("Sending the demo shop's history...", err=True)
-            feeding.catch_up(home).wait_until_applied()
+            feeding.open_shop(home, while_waiting=supervisor.start_scan_worker_if_wanted)
             feeder = Part("demo shop", [feeding.__name__])
             supervisor.parts.append(feeder)
             feeder.start()

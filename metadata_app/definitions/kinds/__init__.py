@@ -13,9 +13,11 @@ from metadata_app.definitions.kinds.lineage import apply_edge
 from metadata_app.definitions.kinds.monitors import apply_job
 from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
 from metadata_app.definitions.kinds.reports import apply_report
+from metadata_app.definitions.kinds.sources import apply_source
 
 # In the order in which they are applied: a report may name a dataset declared further down.
 KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
+    "source": apply_source,
     "rule": apply_rule,
     "alias": apply_alias,
     "dataset": apply_dataset,
