@@ -151,10 +151,14 @@ def run(folder):
             )
             return figures, *counts
 
+        at_rest = sum(process.memory_full_info().pss for process in importing()) / 1e6
         ours, parsed, columns = imported("first")
         assert (parsed, columns) == (MODELS, MODELS * len(COLUMNS))
         yield f"Headwater, {MODELS:,} models, {columns:,} columns traced", f"{ours['s']:.1f} s"
-        yield "  memory of all its processes but PostgreSQL", f"{ours['MB']:.0f} MB"
+        yield (
+            "  memory of all its processes but PostgreSQL",
+            f"{ours['MB']:.0f} MB, from {at_rest:.0f} at rest",
+        )
         again, parsed, _ = imported("second")
         figure = f"{again['s']:.1f} s; {parsed} parsed, of {concerned} changed or reading one"
         yield "Again, with a column added to 10 models", figure

@@ -4,7 +4,7 @@ from functools import cache
 from html import unescape
 
 from django.utils.html import strip_tags
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 MAX_LENGTH = 20_000
@@ -16,7 +16,7 @@ def _renderer() -> MarkdownIt:
 
 
 def as_html(text: str) -> SafeString:
-    return mark_safe(_renderer().render(text[:MAX_LENGTH]))
+    return SafeString(_renderer().render(text[:MAX_LENGTH]))
 
 
 def as_plain_text(text: str) -> str:

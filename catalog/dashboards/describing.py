@@ -113,7 +113,7 @@ def input_versions(asset: Asset, actor: Actor) -> list[InputVersion]:
         loaded_at = None
         if run:
             earlier = Access.objects.filter(
-                name_id=key, loaded_at__lte=run.started_at or run.happened_at
+                name__key=key, loaded_at__lte=run.started_at or run.happened_at
             )
             loaded_at = earlier.order_by("-loaded_at").values_list("loaded_at", flat=True).first()
         versions.append(InputVersion(datasets[key], version, loaded_at, run))

@@ -93,7 +93,9 @@ class UnreadSerializer(serializers.ModelSerializer[Derivation]):
 
 def _valid(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
-        raise serializers.ValidationError({key: list(each) for key, each in form.errors.items()})
+        raise serializers.ValidationError(
+            {key: [*map(str, each)] for key, each in form.errors.items()}
+        )
     return form.cleaned_data
 
 

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from accounts.actors import Actor
 from catalog.lineage.columns import Place, walk_column
 from catalog.lineage.coverage import LAYERS, layer_of
 from catalog.lineage.edges import Direction, neighbour_counts
-from catalog.lineage.walking import datasets_beneath, neighbours
-from catalog.models import Asset, Derivation, Edge, Health, Kind
+from catalog.lineage.walking import datasets_beneath, neighbours, walk
+from catalog.models import Asset, Derivation, Edge, Health, Kind, Status
 from catalog.models.status import worst
 
 NEIGHBOURS_SHOWN = 8
@@ -50,6 +51,15 @@ class Node:
     is_source: bool = False
     gap: str = ""  # Why knowledge of its columns ends here.
     lit: dict[str, bool] = field(default_factory=dict)  # Columns on the path; whether by value.
+
+    @property
+    def signal(self) -> str:
+        """The one that is at fault, so that a card can say "Late" or "Failing"."""
+        if self.asset and self.health in (Health.RED, Health.YELLOW):
+            for name in ("timeliness", "quality"):
+                if getattr(self.asset, name) == self.health:
+                    return name
+        return "health"
 
     @property
     def group(self) -> dict[str, str]:
@@ -109,9 +119,8 @@ def _spread(
             if sign * hops[id_] < view.hops or f"{direction[0]}{id_}" in view.open
         }
         found = neighbours(wide | path_starts.intersection(level), direction, view.as_of)
-        assets = Asset.objects.visible_to(actor).with_health()
         reached = {far for each in found.values() for far in each}
-        healths = dict(assets.filter(id__any=reached).values_list("id", "health"))
+        healths = _healths(reached, actor)
         level = []
         for near, around in sorted(found.items()):
             wanted = [f for f in around if f in healths and (near in wide or (near, f) in on_path)]
@@ -131,6 +140,11 @@ def _spread(
                 fold.side = side
                 graph.nodes[fold.key] = fold
                 graph.lines[(str(near), fold.key) if sign > 0 else (fold.key, str(near))] = []
+
+
+def _healths(asset_ids: set[int], actor: Actor) -> dict[int, str]:
+    assets: Any = Asset.objects.visible_to(actor).filter(id__any=asset_ids).with_health()
+    return dict(assets.values_list("id", "health"))
 
 
 def _summary(key: str, title: str, healths: Collection[str], hops: int) -> Node:
@@ -172,14 +186,21 @@ def _follow_health(graph: Graph, shown: dict[int, Asset], actor: Actor) -> None:
 
 def health_beneath(readers: Collection[Asset], actor: Actor) -> dict[int, str]:
     beneath = datasets_beneath([asset.id for asset in readers])
-    assets = Asset.objects.visible_to(actor).filter(id__any=set().union(*beneath.values()))
-    healths = dict(assets.with_health().values_list("id", "health"))
+    healths = _healths(set().union(*beneath.values()), actor)
     found: dict[int, str] = {}
     for asset in readers:
         parts = [healths[id_] for id_ in beneath[asset.id]]
         health = worst([asset.health, *parts])
         is_partly_known = health == Health.GREEN and Health.UNMONITORED in parts
         found[asset.id] = Health.UNKNOWN if is_partly_known else health
+    # As on the status page, a fault further up may have reached it.
+    green = [id_ for id_, health in found.items() if health == Health.GREEN]
+    upstream = walk(green, "upstream")
+    above = Status.objects.filter(
+        asset__id__any=upstream.hops, health__in=(Health.RED, Health.YELLOW)
+    )
+    faults = set(above.values_list("asset_id", flat=True))
+    found |= {id_: Health.YELLOW for id_ in green if upstream.reached_from([id_]) & faults}
     return found
 
 
@@ -195,7 +216,8 @@ def _light(graph: Graph, view: View, dead_ends: set[int]) -> None:
         graph.nodes[str(view.focus)].lit[view.column] = True
     for up, down, is_direct in graph.steps:
         for place in (up, down):
-            if node := graph.nodes.get(str(place.asset_id)):
+            if str(place.asset_id) in graph.nodes:
+                node = graph.nodes[str(place.asset_id)]
                 name = next(
                     (n for n in node.lit if n.casefold() == place.folded.column), place.column
                 )
@@ -209,7 +231,7 @@ def _group(graph: Graph, view: View) -> None:
         name = node.group[view.group]
         if node.asset and node.asset.id != view.focus and name not in view.apart:
             members[name].append(node)
-    moved = {}
+    moved: dict[str, str] = {}
     for number, (name, nodes) in enumerate(sorted(members.items())):
         hops = min((node.hops for node in nodes), key=abs)
         group = _summary(f"group-{number}", name, [node.health for node in nodes], hops)

@@ -149,7 +149,7 @@ def rebuild_plan(
                     dirty[id_] |= spans if any(each is None for each, _ in runs) else set()
         plan.steps += sorted(steps, key=lambda step: step.dataset)
         number += bool(steps)
-    jobs = Job.objects.visible_to(actor).filter(key__in={step.job_id for step in plan.steps})
+    jobs = Job.objects.visible_to(actor).filter(key__in={s.job_id for s in plan.steps if s.job_id})
     names = {str(key): name for key, name in jobs.values_list("key", "name")}
     for step in plan.steps:
         step.job = names.get(step.job_id or "", "")

@@ -90,7 +90,11 @@ def impact_page(request: Request, dataset_id: int) -> HttpResponse:
     context: dict[str, Any] = {"asset": asset, "question": question, "columns": columns_of(asset)}
     if question.is_valid():
         impact = impact_of(asset.id, request.actor, **question.arguments)
-        lists = [impact.datasets, impact.dashboards, impact.plan.steps if impact.plan else []]
+        lists: list[Any] = [
+            impact.datasets,
+            impact.dashboards,
+            impact.plan.steps if impact.plan else [],
+        ]
         datasets, dashboards, steps = (paginate(request, each, ROWS_SHOWN) for each in lists)
         context |= {
             "impact": impact,

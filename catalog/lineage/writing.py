@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from uuid import UUID
 
 from accounts.actors import Actor
 from catalog import sql
@@ -222,7 +223,7 @@ def define_sources(
     )
     relinked = 0
     for dataset_id, found in (links or {}).items():
-        content = store_content(found) if found else None
+        content = UUID(store_content(found)) if found else None
         edge = edges.filter(upstream_id=dataset_id).exclude(column_links_id=content)
         relinked += edge.update(column_links_id=content, last_seen_at=now)
     if closed or opened:

@@ -1,5 +1,5 @@
 // Pans and zooms the graph, and keeps the view steady while htmx swaps it.
-const LEGIBLE = 0.62;
+const LEGIBLE = 0.7;
 const camera = { x: 0, y: 0, scale: 1 }; // The graph's point at the top left, and pixels a unit.
 const pointers = new Map();
 let kept = null;

@@ -75,7 +75,7 @@ class Superset:
 
     def _dashboards(self) -> Iterator[Json]:
         for page in count():
-            order = "order_column:created_on,order_direction:asc"
+            order = "order_column:dashboard_title,order_direction:asc"
             found = self._get(f"dashboard/?q=(page:{page},page_size:{PAGE_SIZE},{order})")
             if not found:
                 return
