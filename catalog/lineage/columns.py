@@ -1,7 +1,7 @@
 """Follows a column: to where its values come from or go, and to all that a fault in it reaches."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -46,9 +46,15 @@ def walk_column(
     depth: int | None = None,
     as_of: datetime | None = None,
 ) -> Path:
-    path, start = Path(), Place(asset_id, column)
+    return walk_columns([Place(asset_id, column)], direction, depth, as_of)
+
+
+def walk_columns(
+    starts: Collection[Place], direction: Direction, depth: int | None, as_of: datetime | None
+) -> Path:
+    path, seen, hop = Path(), {start.folded for start in starts}, 1
     # Each place that is looked at, with the last one before it that is no temporary table.
-    level, seen, hop = {(start, start)}, {start.folded}, 1
+    level = {(start, start) for start in starts}
     passed: set[tuple[Place, Place]] = set()
     while level and (depth is None or hop <= depth):
         following = set()
@@ -72,23 +78,22 @@ def walk_column(
                         path.steps.append((origin, there, is_direct))
                         if is_direct and there.folded not in seen:
                             seen.add(there.folded)
-                            following.add((there, there))
                             path.columns.append(there)
+                            following.add((there, there))
         level, hop = following, hop + 1
     return path
 
 
 def _across(column: str, flow: Flow, direction: Direction) -> Iterator[tuple[str, bool]]:
-    folded = column.casefold()
-    is_named = any(link.target.casefold() == folded for link in flow.links)
+    folded, is_down = column.casefold(), direction == "downstream"
     for link in flow.links:
         if not link.is_certain:
             continue
-        here, there = (link.source, link.target)[:: 1 if direction == "downstream" else -1]
+        here, there = (link.source, link.target) if is_down else (link.target, link.source)
         if here == there == ANY_COLUMN:
-            if not is_named:
+            if not flow.fills(column):
                 yield column, True
-        elif here.casefold() == folded or (direction == "upstream" and here == ALL_ROWS):
+        elif here.casefold() == folded or (here == ALL_ROWS and not is_down):
             yield there, link.is_direct
 
 
@@ -109,7 +114,12 @@ def spread_of(asset_id: int, column: str, as_of: datetime | None = None) -> Spre
     while level:
         following: dict[int, dict[str, bool]] = defaultdict(dict)
         flows = flows_from(level, "downstream", as_of)
-        untraced = _untraced({far for (_, far), f in flows.items() if f.is_only_reported}, as_of)
+        doubtful = {
+            far
+            for (near, far), flow in flows.items()
+            if flow.is_only_reported and not all(flow.fills(c) for c in level[near] if c)
+        }
+        untraced = _untraced(doubtful, as_of)
         for (near, far), flow in flows.items():
             for name, is_sure in _reached(level[near], flow, untraced.get(far, set())):
                 if spread.columns[far].get(name, -1) < is_sure:
@@ -137,8 +147,10 @@ def _reached(faulty: dict[str, bool], flow: Flow, untraced: set[str]) -> Iterato
 
 def is_same_data(one: str, other: str) -> bool:
     """The same column, or a record and one of its fields."""
-    shorter, longer = sorted((one.casefold(), other.casefold()), key=len)
-    return longer == shorter or longer.startswith(f"{shorter}.")
+    one, other = one.casefold(), other.casefold()
+    if "." not in one and "." not in other:
+        return one == other
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
 def _untraced(asset_ids: set[int], as_of: datetime | None) -> dict[int, set[str]]:

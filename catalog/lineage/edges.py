@@ -75,6 +75,10 @@ class Flow:
     is_whole: bool = False
     is_only_reported: bool = True
 
+    def fills(self, column: str) -> bool:
+        folded = column.casefold()
+        return any(link.target.casefold() == folded for link in self.links)
+
     @property
     def is_unknown(self) -> bool:
         """Several tools tell of one table, but a second job may also write it another way."""

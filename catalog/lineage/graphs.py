@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from accounts.actors import Actor
-from catalog.lineage.columns import Place, walk_column
+from catalog.lineage.columns import Place, walk_columns
 from catalog.lineage.coverage import LAYERS, layer_of
 from catalog.lineage.edges import Direction, neighbour_counts
 from catalog.lineage.walking import datasets_beneath, neighbours, walk
@@ -77,19 +77,41 @@ class Graph:
     is_cut_short: bool = False
 
 
+class _ColumnPath:
+    """Followed only from the cards that are shown: below a hub, it reaches most of the catalog."""
+
+    def __init__(self, view: View, direction: Direction) -> None:
+        self.direction, self.as_of = direction, view.as_of
+        self.waiting = [Place(view.focus, view.column)] if view.column else []
+        self.seen = {place.folded for place in self.waiting}
+        self.steps: list[tuple[Place, Place, bool]] = []
+        self.pairs: set[tuple[int, int]] = set()  # Near and far.
+        self.dead_ends: set[int] = set()
+
+    def follow(self, shown: Collection[int]) -> set[int]:
+        """One hop on. Returns the assets that it went on from."""
+        starts = [place for place in self.waiting if place.asset_id in shown]
+        path = walk_columns(starts, self.direction, 1, self.as_of)
+        new = [place for place in path.columns if place.folded not in self.seen]
+        self.seen.update(place.folded for place in new)
+        self.waiting = [place for place in self.waiting if place.asset_id not in shown] + new
+        self.dead_ends |= path.dead_ends
+        for near, far, is_direct in path.steps:
+            self.pairs.add((near.asset_id, far.asset_id))
+            ends = (near, far) if self.direction == "downstream" else (far, near)
+            self.steps.append((*ends, is_direct))
+        return {place.asset_id for place in starts}
+
+
 def graph_of(view: View, actor: Actor) -> Graph:
     graph, assets = Graph(), Asset.objects.visible_to(actor).with_health()
     dead_ends: set[int] = set()
-    for direction in DIRECTIONS if view.column else ():
-        path = walk_column(view.focus, view.column or "", direction, as_of=view.as_of)
-        dead_ends |= path.dead_ends if direction == "upstream" else set()
-        graph.steps += [
-            (near, far, is_direct) if direction == "downstream" else (far, near, is_direct)
-            for near, far, is_direct in path.steps
-        ]
     hops = {view.focus: 0}
     for direction in DIRECTIONS:
-        _spread(graph, view, actor, direction, hops)
+        path = _ColumnPath(view, direction)
+        _spread(graph, view, actor, direction, hops, path)
+        graph.steps += path.steps
+        dead_ends |= path.dead_ends if direction == "upstream" else set()
     shown = assets.defer("description").in_bulk(hops)
     for asset_id, count in hops.items():
         asset = shown[asset_id]
@@ -103,22 +125,26 @@ def graph_of(view: View, actor: Actor) -> Graph:
 
 
 def _spread(
-    graph: Graph, view: View, actor: Actor, direction: Direction, hops: dict[int, int]
+    graph: Graph,
+    view: View,
+    actor: Actor,
+    direction: Direction,
+    hops: dict[int, int],
+    path: _ColumnPath,
 ) -> None:
     """Hop by hop from the focus. A column's path is followed to its end."""
     sign = 1 if direction == "downstream" else -1
-    on_path = {(up.asset_id, down.asset_id)[::sign] for up, down, _ in graph.steps}
-    path_starts = {near for near, _ in on_path}
-    # A side may also be expanded away from the focus's own flow, to see a dataset's other readers.
-    level, done = [view.focus], set()
-    while level := [id_ for id_ in level if id_ not in done]:
+    on_path = path.pairs
+    level, done = [view.focus], set[int]()
+    while (path_starts := path.follow(hops)) | (set(level) - done):
+        level = [id_ for id_ in level if id_ not in done]
         done.update(level)
         wide = {
             id_
             for id_ in level
             if sign * hops[id_] < view.hops or f"{direction[0]}{id_}" in view.open
         }
-        found = neighbours(wide | path_starts.intersection(level), direction, view.as_of)
+        found = neighbours(wide | path_starts, direction, view.as_of)
         reached = {far for each in found.values() for far in each}
         healths = _healths(reached, actor)
         level = []
@@ -131,6 +157,8 @@ def _spread(
             )
             side = f"{direction[0]}{near}"
             room = NEIGHBOURS_SHOWN + UNFOLDED_AT_ONCE * view.more.count(side)
+            if f"more-{side}" in graph.nodes:
+                continue  # A second column's path through a card that is already folded.
             if min(len(new), room) > (left := max(MAX_CARDS - len(hops), 0)):
                 room, graph.is_cut_short = left, True
             hops |= dict.fromkeys(new[:room], hops[near] + sign)

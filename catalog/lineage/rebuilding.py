@@ -83,7 +83,7 @@ class Interval(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
-class Rerun(msgspec.Struct):
+class Rerun(msgspec.Struct, gc=False):
     run_id: str
     ended_at: datetime
     interval_start: datetime | None  # None for a run that states none: run it again whole.
@@ -91,7 +91,7 @@ class Rerun(msgspec.Struct):
     partition: str
 
 
-class Step(msgspec.Struct):
+class Step(msgspec.Struct, gc=False):
     stage: int  # The steps of one stage can run side by side.
     dataset_id: int
     dataset: str

@@ -61,7 +61,7 @@ class Column(Record):
     is_nullable: bool | None = None
 
 
-class ColumnLink(Struct, array_like=True, frozen=True, order=True, omit_defaults=True):
+class ColumnLink(Struct, array_like=True, frozen=True, order=True, omit_defaults=True, gc=False):
     source: str  # ANY_COLUMN where it cannot be told; at both ends, each to its namesake.
     target: str  # Empty when the source shapes the whole dataset, as a filter does.
     is_direct: bool
