@@ -43,6 +43,12 @@ LONGEST_TITLE = 160
 NO_SOURCE = "No source reaches this dataset. An admin can add its warehouse under Sources."
 
 
+class OneOfSeveral(forms.CheckboxSelectMultiple):
+    """Gives a list, of one."""
+
+    input_type = "radio"
+
+
 class CheckForm(forms.Form):
     columns = LinesField(required=False)
     values = LinesField(required=False, max_lines=1_000, help_text="One a line. Case matters.")
@@ -96,12 +102,12 @@ class CheckForm(forms.Form):
             *self.initial.get("columns", ()),
         ]
         choices = [(name, name) for name in dict.fromkeys(names)]
-        is_sum = self.kind == "reconciliation"
+        is_sum, is_many = self.kind == "reconciliation", self.kind in ("not_null", "unique")
         self.fields["columns"] = forms.MultipleChoiceField(
             choices=choices,
-            widget=forms.CheckboxSelectMultiple,
+            widget=forms.CheckboxSelectMultiple if is_many or is_sum else OneOfSeveral,
             required=not is_sum,
-            label="Columns" if self.kind in ("not_null", "unique") else "Column",
+            label="Columns" if is_many else "Column",
             help_text="Pick one to compare its sums, or none to compare row counts." * is_sum,
         )
 

@@ -59,7 +59,7 @@ class SecretText(forms.Textarea):
 
 
 class SourceForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="As in `headwater scan NAME`.")
+    name = forms.CharField(max_length=100, help_text="A short one, such as warehouse.")
     url = forms.CharField(
         label="Connection URL",
         required=False,

@@ -42,7 +42,7 @@ class ShownColumn:
 
     def __getitem__(self, key: str) -> Any:
         if key in ("min", "max", "mean"):
-            return in_words(self.found.get(key), self.found["family"])
+            return in_words(self.found.get(key), self.found["family"]).partition(" ")[0]
         return self.found[key]
 
     @property
@@ -64,7 +64,7 @@ class ShownColumn:
     def bars(self) -> list[tuple[int, int, int]]:
         """The x, y and height of each, in a box of 100 by 20."""
         counts = self.found.get("histogram") or [count for *_, count in self.found.get("top", ())]
-        heights = [max(round(20 * count / max(counts)), bool(count)) for count in counts]
+        heights = [max(round(20 * count / max(counts)), min(count, 1)) for count in counts]
         return [(5 * place, 20 - height, height) for place, height in enumerate(heights)]
 
     @property
