@@ -246,6 +246,7 @@ def memory(server, shop):
         with Peak(server) as peak:
             scan(server)
         assert shop.get(table, "profiles")["results"][0]["row_count"] == rows
+        define(server, shop, table)  # Without checks.
         yield (
             f"checks, drift and profile of {rows:,} rows",
             f"the worker peaks at {peak.highest:.0f} MB",

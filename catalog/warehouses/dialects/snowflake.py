@@ -1,5 +1,4 @@
 import math
-import os
 from typing import Any
 
 from cryptography.hazmat.primitives import serialization
@@ -67,8 +66,6 @@ class Snowflake(Warehouse):
         return f"snowflake://{address.host}", f"{address.path.partition('/')[0].upper()}."
 
     def connect(self) -> Any:
-        # At each sign-in it would ask every cloud's metadata service. Version 5 heeds only this.
-        os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
         import snowflake.connector
 
         address = self.address
@@ -85,7 +82,7 @@ class Snowflake(Warehouse):
             schema=schema or None,
             autocommit=False,
             login_timeout=CONNECT_SECONDS,
-            platform_detection_timeout_seconds=0.0,
+            platform_detection_timeout_seconds=0.0,  # It would ask each cloud's metadata service.
             session_parameters={
                 "QUERY_TAG": TAG,
                 "TIMEZONE": "UTC",
@@ -118,9 +115,12 @@ class Snowflake(Warehouse):
             if (schema, name) in tables:
                 found = TableColumn(column, kind, is_nullable, comment or "")
                 tables[schema, name].columns.append(found)
-        for row in self.query("SHOW PRIMARY KEYS IN DATABASE"):
-            if (row[2], row[3]) in tables:
-                tables[row[2], row[3]].primary_key.append(row[4])
+        schemas = {self.relation(Table(table.path[:2])) for table in tables.values()}
+        shown = [f"SHOW PRIMARY KEYS IN SCHEMA {schema}" for schema in schemas]
+        keys = [row for found in self.each(self.query, shown) for row in found]
+        for _, _, schema, name, column, *_ in sorted(keys, key=lambda row: row[5]):
+            if (schema, name) in tables:
+                tables[schema, name].primary_key.append(column)
         return [table for table in tables.values() if crawl.wants(table.full_name)]
 
     def can_write(self) -> bool | None:

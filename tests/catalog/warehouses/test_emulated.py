@@ -122,7 +122,8 @@ def test_a_billed_warehouse_is_crawled_and_scanned_only_once_allowed(request, ap
     scan = engine.scan()
     assert (scan["error"], scan["table_count"], scan["tally"]) == ("", 2, {"error": 9})
     assert "Scanning rows is off" in scan["faults"][0]["message"]
-    assert len(api.lineage(f"{engine.prefix}big", "upstream", engine.namespace)) == 1
+    if name == "snowflake":  # The other emulator does not give a view's SQL back.
+        assert api.lineage("SHOP.SALES.BIG", "upstream", engine.namespace) == ["SHOP.SALES.ORDERS"]
 
     engine.attach(api, f"scan_rows: true\n{definitions}")
     scan = engine.scan()
