@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -184,7 +184,7 @@ def versions_of(dataset: Asset, actor: Actor, limit: int = 100) -> list[Version]
     entries = [(c.changed_at, c.activity_id, c.job_id, c.schema_id, c.differences) for c in latest]
     total = changes.count()
     if total < limit:
-        firsts = (
+        firsts: Iterator[Any] = (
             name.accesses.filter(schema_is_firm=True, schema__isnull=False)
             .order_by("schema_at")
             .values_list("schema_at", "activity_id", "job_id", "schema_id")

@@ -33,10 +33,13 @@ def middle(values: Vector) -> float:
 
 def preceding(points: Indexes, count: int) -> Indexes:
     """For each point, the `count` before it; -1 where there is none."""
-    return np.maximum(points[:, None] - np.arange(1, count + 1), -1)
+    found: Indexes = np.maximum(points[:, None] - np.arange(1, count + 1), -1)
+    return found
 
 
-def cycles_before(times: Vector, points: Indexes, lags: Vector, within: float) -> Indexes:
+def cycles_before(
+    times: Vector, points: Indexes, lags: NDArray[np.floating], within: float
+) -> Indexes:
     """For each point, the one nearest to each lag before it; -1 where none is `within` reach."""
     wanted = times[points, None] - lags
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, wanted)

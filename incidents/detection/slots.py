@@ -71,7 +71,7 @@ class Slots:
         if self.step != MONTH:
             return at
         month = round(at / MONTH)
-        return _month_starts(np.array([month]))[0].item() + at - month * MONTH
+        return float(_month_starts(np.array([month]))[0]) + at - month * MONTH
 
     def _is_due(self, slot: int, loaded_at: float) -> bool:
         if not self.is_used[slot % len(self.is_used)]:

@@ -188,7 +188,7 @@ class _Model:
         """Quick forecasts follow a drop down, so while it lasts the level before it is kept."""
         sizes, weekly = self.sizes[self.points], self.weekly[self.points]
         levels = np.minimum(self.forecasts[1, self.points] / weekly, 1)
-        for start in np.flatnonzero(sizes < low):
+        for start in np.flatnonzero(sizes < low).tolist():
             share = min(np.exp(-0.33 * self.width), np.exp(-7 * noise[start]))
             limit = min(levels[start] * share, 1.3 * sizes[start] / weekly[start])
             for at in range(start + 1, min(start + self._held_for + 1, len(sizes))):
@@ -201,7 +201,7 @@ class _Model:
         """The same for loads that stay doubled, where the series is steady enough to tell."""
         sizes, weekly = self.sizes[self.points], self.weekly[self.points]
         levels = np.maximum(self.forecasts[1, self.points] / weekly, 1)
-        for start in np.flatnonzero(sizes > high):
+        for start in np.flatnonzero(sizes > high).tolist():
             limit = levels[start] * np.exp(max(SMALLEST_RISE * self.width, 12 * noise[start]))
             for at in range(start + 1, min(start + self._held_for + 1, len(sizes))):
                 if not sizes[at] > limit * weekly[at]:

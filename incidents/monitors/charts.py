@@ -64,13 +64,11 @@ def waits_chart(timeline: Timeline, now: datetime, around: datetime | None = Non
     places = range(len(arrivals))[_window(arrivals, around, MOST_WAITS)]
     if len(arrivals) < (1 if around else 2):
         return None
-    ends, allowed = np.append(arrivals[1:], now.timestamp())[places], []
-    for last in places:
+    ends, allowed = np.append(arrivals[1:], now.timestamp())[places], list[float]()
+    for last, ended_at in zip(places, ends, strict=True):
         wait = timeline.wait(last, now)
         due_at = (wait.spans[0].started_at if wait.spans else wait.due.at) if wait else NEVER
-        is_judged = (
-            wait and due_at < NEVER and (wait.spans or due_at.timestamp() >= ends[len(allowed)])
-        )
+        is_judged = wait and due_at < NEVER and (wait.spans or due_at.timestamp() >= ended_at)
         allowed.append(due_at.timestamp() - arrivals[last] if is_judged else np.nan)
     band = Band(np.full(len(ends), np.nan), np.array(allowed) * 0, np.array(allowed))
     waits = ends - arrivals[places]
@@ -106,6 +104,8 @@ def _figure(name: str, unit: str, times: Vector, values: Vector, band: Band) -> 
 
 
 def _reconciliation_chart(finding: Finding) -> Figure | None:
+    if finding.run_id is None or finding.observed is None:
+        return None
     names = DatasetName.objects.filter(asset=finding.dataset_id).values("key")
     jobs_of_run = Run.objects.filter(id=finding.run_id).values("job")
     compared = Measurement.objects.filter(job__in=jobs_of_run, kind=finding.kind, name_id__in=names)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from catalog.checks.results import Outcome, results_since
-from catalog.models import DatasetName, Health, Measurement, Result, Run
+from catalog.models import DatasetName, Health, Measurement, Result
 from catalog.wording import counted
 from incidents.detection.spans import Observation, Span, streaks
 from incidents.models import FindingKind
@@ -44,7 +44,7 @@ def _observe(outcome: Outcome) -> Observation:
 def _with_totals(seen: Observation, outcome: Outcome) -> Observation:
     seen = replace(seen, kind=FindingKind.RECONCILIATION)
     compared = Measurement.objects.filter(
-        job__in=Run.objects.filter(id=outcome.run_id).values("job") if outcome.run_id else [],
+        job__runs=outcome.run_id,
         measured_at=outcome.checked_at,
         kind=outcome.kind,
         label=outcome.title,

@@ -122,7 +122,7 @@ class Timeline:
         next_at = moment(self.arrivals[last + 1]) if last + 1 < len(self.arrivals) else None
         if not (due := self._due(last, loaded_at)):
             return None
-        if not next_at and self.is_dormant(due):
+        if (not next_at or next_at > self.watched_since) and self.is_dormant(due):
             return Wait(due, [])
         # A load that lands on its deadline is in time.
         until, spans, excuse = next_at - INSTANT if next_at else now, [], None

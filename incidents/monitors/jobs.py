@@ -12,13 +12,13 @@ from django.utils import timezone
 
 from catalog import sql
 from incidents.detection import measures
-from incidents.detection.series import Band, Vector, moment
+from incidents.detection.series import Band, Vector, inside, moment
 from incidents.detection.spans import Span
 from incidents.models import FindingKind
 from incidents.monitors.findings import Dismissals, Series
 from incidents.monitors.histories import RUNNING, is_backfill, run_histories
 from incidents.monitors.tracks import Breach, Limits, Track, Verdict, first_to_judge, taught_band
-from incidents.monitors.tuning import UNTUNED, Subject, Tuning, tunings_of
+from incidents.monitors.tuning import UNTUNED, Subject, Tuning, period_of, tunings_of
 from incidents.monitors.volume import metric_track
 
 KINDS = (
@@ -118,7 +118,7 @@ def monitor(since: dict[str, datetime], _: Dismissals, now: datetime) -> dict[Se
 def job_tracks(
     since: Mapping[str, datetime], tunings: Mapping[Subject, Tuning], now: datetime, fewest: int = 0
 ) -> dict[str, list[Track]]:
-    tracks = defaultdict(list)
+    tracks: dict[str, list[Track]] = defaultdict(list)
     fewest = fewest or (1 if tunings else measures.FEWEST + 1)
     for job_id, runs in run_histories(since, fewest).items():
         tuning = tunings.get(job_id, UNTUNED)
@@ -143,7 +143,9 @@ def _duration_band(
         starts = np.maximum.accumulate(runs["started"])
         return measures.duration_band(starts, baseline, first, tuning.width)
 
-    return taught_band(learn, runs["at"], took, first, tuning, "duration", _duration_limits(tuning))
+    return taught_band(
+        learn, runs["started"], took, first, tuning, "duration", _duration_limits(tuning)
+    )
 
 
 def _duration_limits(tuning: Tuning) -> Limits:
@@ -189,11 +191,12 @@ def _durations(history: np.ndarray, since: datetime, tuning: Tuning, now: dateti
         np.minimum(runs["started"] + np.ceil(band.high), runs["started"] + took),
         runs["at"],
     )
-    shown = np.flatnonzero(is_slow | ~is_running)
+    periods = map(period_of, tuning.lessons_for("duration"))
+    shown = np.flatnonzero(~is_running | (is_slow & ~inside(times, periods)))
     if not len(shown := shown[np.argsort(times[shown], kind="stable")]):
         return []
     # So that a finding does not change with each sweep, a running run counts as just over.
-    took = np.where(is_running, np.ceil(band.high) + 1, took)
+    took = np.where(is_running, np.ceil(band.high) + 0.001, took)
 
     def judge(track: Track, breach: Breach) -> Verdict:
         compared = f"{track.amount(breach.value)}, {track.compared(breach)}"

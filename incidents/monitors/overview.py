@@ -63,6 +63,9 @@ def panels_of(look: Look, with_figures: bool = True) -> list[Panel]:
         figure = waits_chart(look.timeline, look.now) if with_figures else None
         state, sentence = _freshness(look.timeline, look.now)
         panels.insert(0, Panel("Freshness", state, look.timeline.is_declared, sentence, figure))
+        if not look.tracks and look.timeline.learns and len(look.timeline.arrivals):
+            needed = "A range is learned from 8 loads that report their rows, over a day or more."
+            panels.append(Panel("Rows a load", "learning", False, needed, None))
     if look.tuning.rest_at(look.now):
         return [panel._replace(state="resting") for panel in panels]
     return panels

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from accounts.actors import Actor
@@ -72,13 +73,17 @@ def _teach(taught: Finding, kind: LessonKind, actor: Actor) -> None:
 def _lesson(finding: Finding, subject: Subject, kind: str, actor: Actor, now: datetime) -> Lesson:
     observed, expected = finding.observed, finding.expected
     ratio = observed / expected if observed is not None and expected else None
+    starts_at = finding.started_at
+    if finding.signature == "duration":  # A run's length is filed under its start.
+        earlier = Run.objects.filter(job=finding.job_id, started_at__lt=starts_at)
+        starts_at = earlier.aggregate(last=Max("started_at"))["last"] or starts_at
     return Lesson(
         **owner_of(subject),
         kind=kind,
         finding=finding,
         monitor=finding.signature or finding.kind,
         ratio=ratio if finding.is_learned else None,
-        starts_at=finding.started_at,
+        starts_at=starts_at,
         ends_at=finding.ended_at,
         note=finding.summary[:500] if finding.kind != FindingKind.LATE else "A late load",
         taught_by=actor.name,

@@ -186,10 +186,11 @@ def remove_lesson(request: Request, lesson_id: int) -> HttpResponse:
 def finding_page(request: Request, finding_id: int) -> HttpResponse:
     finding = get_object_or_404(listed_findings(request.actor), id=finding_id)
     watched = finding.job if finding.job and not finding.is_reported else finding.dataset
-    context = {
+    runs = Run.objects.visible_to(request.actor)
+    context: dict[str, Any] = {
         "finding": finding,
         "figure": finding_chart(finding),
-        "run": Run.objects.visible_to(request.actor).filter(id=finding.run_id).first(),
+        "run": runs.filter(id=finding.run_id).first() if finding.run_id else None,
         "monitors_url": monitors_url(watched) if watched else "",
         "lesson": finding.lessons.first(),
     }

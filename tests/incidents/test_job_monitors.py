@@ -52,6 +52,19 @@ def test_a_run_is_flagged_while_it_runs_and_keeps_its_finding_when_it_ends(api, 
     assert of_jobs(api) == []
 
 
+@pytest.mark.parametrize("lesson", ["normal", "new-normal"])
+def test_a_long_run_called_normal_while_it_runs_is_not_flagged_again(api, clock, lesson):
+    [start] = timed(0, None)
+    api.send(*runs(), start)
+    clock(60)
+    [stuck] = findings(api, kind="run_stuck")
+    assert api.request("POST", f"/api/v1/findings/{stuck['id']}/{lesson}").status_code == 200
+    clock(70)
+    assert of_jobs(api) == []
+    api.send(run_event(at=minutes(70), outputs=["orders"], run_id=run_id(start)))
+    assert of_jobs(api) == []
+
+
 def test_a_weekly_long_run_and_a_short_jobs_swings_are_usual(api):
     weekly = [e for d in range(1, 50) for e in timed(-d * DAY, 120 if d % 7 == 1 else 10)]
     quick = [e for h in range(1, 30) for e in timed(-h * 60, 2 if h == 1 else 0.1, "q", ())]

@@ -73,6 +73,13 @@ def test_long_silent_when_first_seen_is_dormant(api, days_ago, health, count):
     assert (timeliness(api), len(findings(api))) == (health, count)
 
 
+def test_a_dormant_dataset_that_wakes_was_never_late(api, clock):
+    api.send(*daily(at=-60 * DAY))
+    clock(10)
+    api.send(load("orders", minutes(10)))
+    assert (timeliness(api), findings(api)) == ("green", [])
+
+
 def test_a_view_without_a_rule_follows_its_worst_table(api, clock):
     view = dataset("both", datasetType={"datasetType": "VIEW"})
     hourly = [load("clicks", minutes(-60 * hour)) for hour in range(80)]
