@@ -1,6 +1,5 @@
-"""Loads: which of them renew a dataset's freshness, and when they came."""
+"""Which loads renew a dataset's freshness."""
 
-from collections import defaultdict
 from datetime import datetime
 
 from catalog import sql
@@ -65,57 +64,7 @@ MARK_RENEWING = """
     WHERE ctid = ANY(ARRAY(SELECT row FROM judged WHERE renews <> was_renewing))
 """
 
-# For each name, the last load before `since` and all after it. A stream's heartbeats are loads.
-HISTORY = """
-    SELECT name.asset_id, moment.loaded_at
-    FROM unnest(%(assets)s::bigint[], %(since)s::timestamptz[]) AS asked (asset_id, since),
-    LATERAL (SELECT * FROM catalog_datasetname WHERE asset_id = asked.asset_id OFFSET 0) AS name,
-    LATERAL (
-        (
-            SELECT activity_id, loaded_at, is_stream
-            FROM catalog_access
-            WHERE name_id = name.key AND renews AND loaded_at < asked.since
-            ORDER BY loaded_at DESC
-            LIMIT 1
-        )
-        UNION ALL
-        SELECT activity_id, loaded_at, is_stream
-        FROM catalog_access
-        WHERE name_id = name.key AND renews AND loaded_at >= asked.since
-    ) AS load,
-    LATERAL (
-        SELECT load.loaded_at
-        UNION ALL
-        (
-            SELECT happened_at
-            FROM catalog_heartbeat
-            WHERE load.is_stream AND run_id = load.activity_id AND happened_at < asked.since
-            ORDER BY happened_at DESC
-            LIMIT 1
-        )
-        UNION ALL
-        SELECT happened_at
-        FROM catalog_heartbeat
-        WHERE load.is_stream AND run_id = load.activity_id AND happened_at >= asked.since
-    ) AS moment
-"""
-
 
 def mark_renewing_loads(names_since: dict[str, datetime]) -> None:
     if names_since:
         sql.execute(MARK_RENEWING, names=list(names_since), since=list(names_since.values()))
-
-
-def load_times(assets_since: dict[int, datetime]) -> dict[int, list[datetime]]:
-    """For each asset, in order: its last renewing load before the time, and each one since."""
-    earlier: dict[int, datetime] = {}
-    later: dict[int, set[datetime]] = defaultdict(set)
-    rows = sql.query(HISTORY, assets=list(assets_since), since=list(assets_since.values()))
-    for asset_id, loaded_at in rows:
-        if loaded_at >= assets_since[asset_id]:
-            later[asset_id].add(loaded_at)
-        else:
-            earlier[asset_id] = max(earlier.get(asset_id, loaded_at), loaded_at)
-    for asset_id, loaded_at in earlier.items():
-        later[asset_id].add(loaded_at)
-    return {asset_id: sorted(times) for asset_id, times in later.items()}

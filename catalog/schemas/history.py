@@ -181,7 +181,9 @@ def versions_of(dataset: Asset, actor: Actor, limit: int = 100) -> list[Version]
     """Newest first."""
     changes = SchemaChange.objects.visible_to(actor).filter(dataset=dataset)
     latest = list(changes.order_by("-changed_at", "-id")[:limit])
-    entries = [(c.changed_at, c.activity_id, c.job_id, c.schema_id, c.differences) for c in latest]
+    entries: list[Any] = [
+        (c.changed_at, c.activity_id, c.job_id, c.schema_id, c.differences) for c in latest
+    ]
     total = changes.count()
     if total < limit:
         firsts: Iterator[Any] = (

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from uuid import UUID
 
 from catalog.checks.results import Outcome, results_since
 from catalog.models import DatasetName, Health, Measurement, Result
@@ -44,7 +45,7 @@ def _observe(outcome: Outcome) -> Observation:
 def _with_totals(seen: Observation, outcome: Outcome) -> Observation:
     seen = replace(seen, kind=FindingKind.RECONCILIATION)
     compared = Measurement.objects.filter(
-        job__runs=outcome.run_id,
+        job__runs=UUID(outcome.run_id) if outcome.run_id else None,
         measured_at=outcome.checked_at,
         kind=outcome.kind,
         label=outcome.title,

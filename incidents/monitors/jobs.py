@@ -53,9 +53,9 @@ OUTPUTS = """
         run.id,
         ARRAY(
             SELECT json_build_array(asset.id, name.key)
-            FROM catalog_access AS access
-            JOIN catalog_datasetname AS name ON name.key = access.name_id
-            JOIN catalog_asset AS asset ON asset.id = name.asset_id
+            FROM catalog_access AS access,
+            LATERAL (SELECT * FROM catalog_datasetname WHERE key = access.name_id OFFSET 0) AS name,
+            LATERAL (SELECT * FROM catalog_asset WHERE id = name.asset_id OFFSET 0) AS asset
             WHERE access.is_output AND NOT asset.is_temporary AND access.activity_id = CASE
                 WHEN run.has_outputs THEN run.id
                 ELSE (

@@ -49,9 +49,9 @@ RUNS = """
                 FILTER (WHERE access.is_output <> run.is_test AND NOT asset.is_temporary)
                 AS datasets,
             bool_or(asset.environment = 'production') AS in_production
-        FROM catalog_access AS access
-        JOIN catalog_datasetname AS name ON name.key = access.name_id
-        JOIN catalog_asset AS asset ON asset.id = name.asset_id
+        FROM catalog_access AS access,
+        LATERAL (SELECT * FROM catalog_datasetname WHERE key = access.name_id OFFSET 0) AS name,
+        LATERAL (SELECT * FROM catalog_asset WHERE id = name.asset_id OFFSET 0) AS asset
         WHERE access.activity_id = CASE
             WHEN run.has_outputs OR run.state <> 'failed' THEN run.id
             ELSE coalesce((
