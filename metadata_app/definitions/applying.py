@@ -9,6 +9,9 @@ from metadata_app.definitions.documents import Problem, Value, advice, read_docu
 from metadata_app.definitions.kinds import KINDS
 from metadata_app.definitions.kinds.context import Context
 
+# These kinds are also keys inside other documents, each inside those before it.
+ALSO_KEYS = ("dataset", "owner", "channel")
+
 
 @dataclass
 class Applied:
@@ -56,7 +59,7 @@ def _read(
 
 def _kind_of(entries: dict[str, Value]) -> str:
     """The first key names a document; editors that sort keys move it, so any key may."""
-    if kind := next((key for key in entries if key in KINDS), None):
-        return kind
+    if kinds := [key for key in entries if key in KINDS]:
+        return min(kinds, key=lambda kind: ALSO_KEYS.index(kind) if kind in ALSO_KEYS else -1)
     key, first = next(iter(entries.items()))
     raise first.problem(f"Unknown kind of document. {advice(key, tuple(KINDS))}")

@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from metadata_app.operations.database import connect, free_port
-from tests.factories import load, run_id
+from tests.factories import failure, load, run_id
+from tests.receivers import SECRET, Hook
 from tests.servers import Server, eventually, is_alive
 
 pytestmark = pytest.mark.slow
@@ -225,3 +226,17 @@ def test_it_runs_on_the_operators_database_without_special_rights(running, tmp_p
             == 0
         )
         assert not (server.home / "postgres").exists()
+
+
+def test_an_alert_survives_a_worker_killed_in_mid_delivery(tmp_path):
+    with Server(tmp_path) as server, Hook() as hook:
+        server.apply(f"{{channel: a, webhook: '{hook.url}', secret: '{SECRET}', default: true}}")
+        hook.may_answer.clear()
+        hook.answers.append((500, {}))  # For the sender that will be gone by then.
+        server.post(failure("orders", datetime.now(UTC)))
+        eventually(lambda: hook.tries)
+        server.part("worker").kill()
+        hook.may_answer.set()
+        eventually(lambda: hook.received)
+        assert hook.types == ["incident.opened"]
+        assert [each["webhook-id"] for each in hook.tries] == [hook.tries[0]["webhook-id"]] * 2

@@ -101,7 +101,7 @@ def describe(name: Name, side: Side, said: Json, assertions: Iterable[Json] = ()
 
 
 def read_details(details: Details, earlier: Json) -> Json:
-    """What is now known. A bad value is left out alone, and partitions add up by key."""
+    """What is now known. A bad value is left out alone, and partitions and offsets add up."""
     said = dict(earlier)
     for name, value in details.items():
         with guarded(f"A dataset's `{name}`"):
@@ -110,6 +110,14 @@ def read_details(details: Details, earlier: Json) -> Json:
             if value is not None:
                 said[name] = _READERS[name](value)
     said["partitions"] = earlier.get("partitions", {}) | said.get("partitions", {})
+    # A run that reads batch after batch has covered them all, and must not seem to skip any.
+    began = {each["partition"]: each for each in earlier.get("offsets", ())}
+    said["offsets"] = list(
+        (began | {
+            each["partition"]: each | {"start": began.get(each["partition"], each)["start"]}
+            for each in said.get("offsets", ())
+        }).values()
+    )
     return said
 
 

@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     interval: tuple[Moment, Moment | None] | None
     owner: str | None
     retry_count: int | None
+    max_retries: int | None
     run_id: UUID | str | None
     parent: "Run | None"
     source: Path
@@ -218,12 +219,17 @@ class Run:
         with guarded("`retry_count`"):
             given = count(options.get("retry_count"))
             retry_count = retry_count if given is None else given
+        max_retries = None
+        with guarded("`max_retries`"):
+            stated = setting("HEADWATER_MAX_RETRIES")
+            max_retries = count(options.get("max_retries", int(stated) if stated else None))
         self._run_facets |= facet("parent", **self._parent) | facet(
             "headwater_context",
             environment=surroundings.environment(),
             host=socket.gethostname(),
             user=surroundings.user(),
             retryCount=retry_count,
+            maxRetries=max_retries,
         )
         owner = options.get("owner") or setting("HEADWATER_OWNER") or f"user:{surroundings.user()}"
         self._job_facets |= facet("ownership", owners=[{"name": str(owner)}]) | facet(
