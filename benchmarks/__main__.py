@@ -18,6 +18,7 @@ NAMES = (
     "warehouses",
     "drills",
     "quiet",
+    "alerting",
 )
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -27,9 +27,14 @@ def run(folder):
         def keep_scanning():
             if not scans or scans[-1].poll() is not None:
                 command = [server.command, "scan", "shop"]
-                scans.append(subprocess.Popen(command, env=server.environment, stdout=subprocess.DEVNULL))
+                scans.append(
+                    subprocess.Popen(command, env=server.environment, stdout=subprocess.DEVNULL)
+                )
 
-        yield f"while {ROWS:,} rows are scanned (goal 5 s)", latencies(server, "busy", keep_scanning)
+        yield (
+            f"while {ROWS:,} rows are scanned (goal 5 s)",
+            latencies(server, "busy", keep_scanning),
+        )
         scans[-1].wait()
 
 

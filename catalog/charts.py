@@ -24,7 +24,7 @@ def points(name: str, x: Xs, y: Ys, tone: Tone = "accent", symbol: str = "circle
 
 
 def flagged(name: str, x: Xs, y: Ys) -> Trace:
-    return points(name, x, y, "red") | {"marker": {"symbol": "x", "size": 10}}
+    return points(name, x, y, "red") | {"marker": {"symbol": "x", "size": 10}, "cliponaxis": False}
 
 
 def bars(name: str, x: Xs, y: Ys, tone: Tone = "accent") -> Trace:

@@ -98,7 +98,9 @@ def get_incident(actor: Actor, incident_id: int) -> Incident:
 
 def findings_of(incident: Incident) -> list[Finding]:
     findings = incident.findings.select_related("dataset", "job").defer("job__details")
-    return sorted(findings, key=lambda f: (f.id != incident.root_id, seniority(f)))
+    return sorted(
+        findings, key=lambda f: (f.ended_at is not None, f.id != incident.root_id, seniority(f))
+    )
 
 
 def reach_of(incident: Incident, findings: list[Finding], actor: Actor) -> Reach:

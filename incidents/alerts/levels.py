@@ -50,14 +50,11 @@ def decide(
         return _by_reach(
             learned, affected(), now, "Its owner asks to hear of learned findings, and it"
         )
-    is_grave = any(finding.severity == Health.RED for finding in findings if _counts(finding))
-    is_supported = len({_signal(finding) for finding in findings if _counts(finding)}) > 1
-    if is_grave and is_supported:
+    if len({_signal(finding) for finding in findings if _counts(finding)}) > 1:
         return _by_reach(learned, affected(), now, "Two signals agree, and it")
-    is_late = any(finding.kind == Kind.LATE for finding in learned)
-    if is_grave or is_supported or (is_late and affected().matters):
+    if any(finding.severity == Health.RED for finding in learned) or affected().matters:
         return Decision(Level.TICKET, "A learned monitor found it, and that alone pages nobody.")
-    return Decision(Level.REVIEW, "A learned monitor warns of it, and no second signal agrees.")
+    return Decision(Level.REVIEW, "A learned monitor warns of it, and it reaches nobody.")
 
 
 def _can_wait(firm: list[Finding], affected: Callable[[], Affected], now: datetime) -> bool:

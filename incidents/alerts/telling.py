@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from django.db.models import Q
 from msgspec.structs import replace
 
-from catalog.models import Health
+from catalog.models import Event, Health
 from incidents.alerts import audience, wording
 from incidents.alerts.digests import send_digests
 from incidents.alerts.levels import decide
@@ -20,6 +20,7 @@ from outbox.notices import Notice
 
 # An import comes in several requests, and a fault in one may be mended in the next.
 SETTLING_TIME = timedelta(seconds=2)
+OLD_NEWS, IMPORT_PAUSE, LONGEST_IMPORT = (timedelta(seconds=each) for each in (3_600, 5, 600))
 CONSIDERED_AT_ONCE = 200
 DECIDED = ("level", "level_reason", "changed_at", "review_at", "paged_at", "escalations")
 
@@ -28,6 +29,8 @@ def tell(judged_until: datetime, now: datetime) -> int:
     """Returns the number of messages added to the outbox."""
     is_due = Q(changed_at__lte=judged_until - SETTLING_TIME) | Q(review_at__lte=judged_until)
     due = Incident.objects.filter(is_due)
+    if _is_history_arriving(now):  # What it shows as broken may be mended in its next part.
+        due = due.exclude(opened_at__lt=now - OLD_NEWS, changed_at__gt=now - LONGEST_IMPORT)
     if closed := list(due.exclude(closed_at=None).values_list("id", flat=True)):
         sum_up(closed, None)
     # Most of an imported history was over before anyone could have been told.
@@ -42,6 +45,13 @@ def tell(judged_until: datetime, now: datetime) -> int:
     if len(considered) < CONSIDERED_AT_ONCE:
         messages += summarise_storms(now)
     return messages + send_digests(now)
+
+
+def _is_history_arriving(now: datetime) -> bool:
+    latest = Event.objects.order_by("-id").values_list("received_at", "happened_at")[:20]
+    return any(
+        now - at < IMPORT_PAUSE and at - happened_at > OLD_NEWS for at, happened_at in latest
+    )
 
 
 def has_more_soon(now: datetime) -> bool:

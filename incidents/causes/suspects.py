@@ -94,8 +94,9 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
         run = by_id.get(finding.run_id) if finding.run_id else None
         suspect = suspects.setdefault(run.id if run else finding.id, _of_finding(finding, run))
         suspect.evidence.setdefault(finding.kind, _said(finding))
-        if finding.kind == Kind.VOLUME and finding.expected and finding.observed is not None:
-            suspect.shortfall = 1 - finding.observed / finding.expected
+        is_counted = finding.kind in (Kind.VOLUME, Kind.SKIPPED_OFFSETS)
+        if is_counted and finding.expected and finding.observed is not None:
+            suspect.shortfall = max(1 - finding.observed / finding.expected, suspect.shortfall or 0)
     for suspect in suspects.values():
         suspect.is_victim = root.stalled_source_id is not None or (
             suspect.dataset is not None and suspect.dataset.id not in at_root
@@ -144,7 +145,7 @@ def _said(finding: Finding) -> str:
     if finding.kind == Kind.RUN_FAILED:
         return f"It failed: {finding.detail}" if finding.detail else "It failed."
     if finding.kind == Kind.LATE:
-        return f"It is late, and nothing above it is. {finding.detail}"
+        return f"It is the first dataset that went late. {finding.detail}"
     if finding.kind == Kind.CHECK_FAILED:
         return f"The check {finding.summary}. {finding.detail}".strip()
     if finding.kind == Kind.SKIPPED_OFFSETS or not (finding.job_id or finding.dataset_id):

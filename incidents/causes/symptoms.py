@@ -121,7 +121,7 @@ def _parts(bad: list[Hour]) -> list[str]:
             moved = f"{'fell' if change < 0 else 'rose'} by {abs(change):.0%}"
             # An average over few rows wobbles.
             said.append(f"{name} {moved if abs(change) > 3 * NOTICEABLE else 'held steady'}")
-    return [f"In those hours, {' and '.join(said).replace('_', ' ')}."] if said else []
+    return [f"In those hours, {' and '.join(said).replace('_', ' ').lower()}."] if said else []
 
 
 def _shape_of_track(figure: dict[str, Any], finding: Finding) -> list[str]:

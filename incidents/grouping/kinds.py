@@ -49,7 +49,7 @@ def are_one_fault(elder: Finding, other: Finding) -> bool:
         return abs(elder.started_at - other.started_at) <= ONE_PIPELINE_RUN
     if elder.kind == Kind.VOLUME and other.kind == Kind.LATE:
         return elder.observed == 0 and overlap(elder, other)  # An empty load renews nothing.
-    is_catching_up = elder.kind in HOLD_UPS and other.kind in AMOUNTS
+    is_catching_up = elder.kind in HOLD_UPS and other.kind in {*AMOUNTS, Kind.SKIPPED_OFFSETS}
     return is_catching_up and _stood_at(elder, other.started_at - ONE_PIPELINE_RUN)
 
 

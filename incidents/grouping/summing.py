@@ -53,9 +53,10 @@ def _describe(incident: Incident, findings: list[Finding]) -> None:
     standing = [finding for finding in findings if finding.ended_at is None]
     severity = worst(finding.severity for finding in standing or findings)
     incident.severity = incident.chosen_severity or severity
-    # A warning must not title an incident in which the same dataset has something worse.
-    own = [f for f in findings if f.dataset_id == root.dataset_id and f.severity == severity]
-    named = root if root.kind in HOLD_UPS or not own else root_of(own)
+    # At the root, what still stands names it; and a warning does not, beside something worse.
+    own = [f for f in standing or findings if f.dataset_id == root.dataset_id] or [root]
+    gravest = [finding for finding in own if finding.severity == severity] or own
+    named = root if root in own and root.kind in HOLD_UPS else min(gravest, key=seniority)
     incident.title, dataset = named.headline, root.dataset
     if root.stalled_source:
         dataset = root.stalled_source

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ RUNS_REMEMBERED = 20
 # A stream that crashed has not reported its last position, so its next start would look a gap.
 READS = """
     SELECT
-        run.job_id, source.name, run.id, run.happened_at, read.offsets,
+        run.job_id, source.name, run.id, run.happened_at, read.offsets::json,
         ARRAY(
             SELECT name.asset_id
             FROM catalog_access AS write
@@ -78,7 +79,9 @@ def _gaps(
         size = sum(gap.size for gap in gaps)
         summary = f"skipped {counted(size, 'record')} of {source[:100]}"
         detail = f"Its offsets skip a range of {source[:100]}: {in_words(gaps)}."
-        seen = [Observation(read.at, Health.RED, read.run_id, summary, detail, is_learned=True)]
+        got = sum(max(last - first + 1, 0) for first, last in read.ranges.values())
+        found = Observation(read.at, Health.RED, read.run_id, summary, detail, is_learned=True)
+        seen = [replace(found, observed=got, expected=got + size)]
         for later in history[position + 1 :]:
             if not (gaps := still_unread(gaps, later.ranges)):
                 seen.append(Observation(later.at))

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -74,10 +75,11 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         else None,
         "promise": promise_of(dataset.id),
         "team": Team.objects.filter(name__iexact=dataset.owner).first(),
+        "is_followed": dataset.follows.filter(person=actor.person_id or 0).exists(),
         "upstream": reach([dataset.id], "upstream", actor),
         "downstream": reach([dataset.id], "downstream", actor),
         "incidents": incidents.filter(
-            findings__dataset=dataset, findings__ended_at=None
+            Q(findings__dataset=dataset, findings__ended_at=None) | Q(root_dataset=dataset)
         ).distinct(),
     }
     if tab == "columns":

@@ -3,17 +3,18 @@
 import math
 import random
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
 from catalog.parsing.digests import key_of
-from metadata_app.demo.shop import DAY, FAULTS, HISTORY, HOUR, Fault, Table, tables
+from metadata_app.demo import orders
+from metadata_app.demo.shop import EPOCH, FAULTS, HISTORY, HOUR, Fault, Table, tables
 
 Json = dict[str, Any]
 
-EPOCH = datetime(2020, 1, 1, tzinfo=UTC)
-LONGEST_RUN = timedelta(minutes=10)
+LONGEST_RUN = timedelta(minutes=35)
+STAGES = {"join the group": 0.02, "poll the topic": 0.7, "write rows": 0.28}
 
 
 def events_between(after: datetime, until: datetime, began_at: datetime) -> list[Json]:
@@ -63,7 +64,7 @@ def _starts(table: Table, after: datetime, until: datetime) -> Iterator[datetime
 
 
 def _fault(table: Table, start: datetime, began_at: datetime) -> Fault | None:
-    for fault in FAULTS:
+    for fault in (*FAULTS, orders.consumer_down(began_at)):
         if fault.table == table.leaf and timedelta(0) <= start - began_at + fault.ago < fault.lasts:
             return fault
     return None
@@ -89,7 +90,13 @@ def _run(table: Table, start: datetime, began_at: datetime) -> Iterator[Json]:
     chance = random.Random(f"{table.name} {start}")
     end = start + timedelta(seconds=(40 + 15 * math.log1p(table.rows)) * chance.uniform(0.8, 1.2))
     interval_end = start - table.offset
-    nominal = {"nominalStartTime": interval_end - table.period, "nominalEndTime": interval_end}
+    interval_start = interval_end - table.period
+    if table.leaf == "orders_raw":
+        is_restart = orders.is_restart(start, began_at)
+        end = start + (orders.SHORT_RUN if is_restart else orders.USUAL_RUN * chance.gauss(1, 0.02))
+        while _fault(table, interval_start + table.offset, began_at):  # It takes up what is left.
+            interval_start -= table.period
+    nominal = {"nominalStartTime": interval_start, "nominalEndTime": interval_end}
     run: Json = {"runId": key_of(table.name, str(start)), "facets": {"nominalTime": nominal}}
     job, inputs = _job(table.leaf), [_described(name) for name in table.reads]
     yield _event("START", start, run, job, inputs, [_identity(table)])
@@ -101,13 +108,25 @@ def _run(table: Table, start: datetime, began_at: datetime) -> Iterator[Json]:
         failed = run | {"facets": {"errorMessage": error | {"programmingLanguage": "python"}}}
         yield _event("FAIL", start + (end - start) / 4, failed, job)
         return
-    output = _described(table.leaf)
+    output, inputs = _described(table.leaf), []
+    rows = round(table.rows * orders.demand(table, start) * chance.gauss(1, 0.04))
+    if table.leaf == "orders_raw":
+        said = orders.consumed(interval_start, interval_end, began_at)
+        rows, usage = said["rows"], {"headwater_usage": {"offsets": said["offsets"]}}
+        inputs = [_described("checkout-orders") | {"inputFacets": usage}]
+        took = (end - start).total_seconds()
+        stages = [{"name": name, "seconds": round(took * part)} for name, part in STAGES.items()]
+        process = {"command": "python load_orders.py", "lastLines": {"output": said["log"]}}
+        facets = {"headwater_measures": {"stages": stages}, "headwater_process": process}
+        run = run | {"facets": run["facets"] | facets}
+    elif table.leaf in ("stg_orders", "orders", "fct_revenue") and orders.is_restart(
+        start, began_at
+    ):
+        rows = orders.consumed(interval_end - orders.LOST_FOR, interval_end, began_at)["rows"]
     if table.rows:
-        rows = round(table.rows * demand(table, start) * chance.gauss(1, 0.04))
-        output = output | {
-            "outputFacets": {"outputStatistics": {"rowCount": rows, "size": rows * 96}}
-        }
-    yield _event("COMPLETE", end, run, job, outputs=[output])
+        statistics = {"outputStatistics": {"rowCount": rows, "size": rows * 96}}
+        output = output | {"outputFacets": statistics}
+    yield _event("COMPLETE", end, run, job, inputs, [output])
     if table.checks:
         yield from _test(table, end, fault.check if fault else "", chance)
 
@@ -142,14 +161,6 @@ def _stream(table: Table, at: datetime, began_at: datetime) -> Iterator[Json]:
         yield _event("START", at, run, job, inputs, [_described(table.leaf)])
     elif at > began_at - HOUR or at.minute % 20 == 0:  # Older heartbeats are thinned out.
         yield _event("RUNNING", at, run, job)
-
-
-def demand(table: Table, at: datetime) -> float:
-    """Busier in the evening and at weekends, and growing."""
-    growth = 1 + (at - EPOCH) / DAY / 20_000
-    daily = 1 + 0.6 * math.sin((at.hour - 13) / 24 * math.tau) if table.period < DAY else 1
-    is_full_copy = table.rows > 100_000
-    return growth * daily * (1.15 if at.weekday() >= 5 and not is_full_copy else 1)
 
 
 def _event(

@@ -1,7 +1,7 @@
 """The example shop: its datasets, from shop.yml, and what goes wrong in it."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 
@@ -11,6 +11,7 @@ import yaml
 from catalog.parsing.names import leaf_of
 from catalog.wording import parse_duration
 
+EPOCH = datetime(2020, 1, 1, tzinfo=UTC)
 HISTORY = timedelta(days=60)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
@@ -74,7 +75,7 @@ FAULTS = (
     Fault("stg_customers", DAY + HOUR, check="not_null country warn"),
     # These recovered.
     Fault("order_items_raw", 6 * HOUR, HOUR, hangs=True),
-    Fault("orders_raw", 14 * HOUR, HOUR, error=TIMEOUT),
+    Fault("order_items_raw", 14 * HOUR, HOUR, error=TIMEOUT),
     Fault("orders_raw", 9 * DAY, 6 * HOUR, error=TIMEOUT),
     Fault("orders", 17 * DAY, 3 * HOUR, check="accepted_values currency"),
     Fault("ad_spend_raw", 26 * DAY, 2 * DAY),

@@ -52,6 +52,10 @@ s3://shop-landing:
     columns: &spend_columns [campaign_id varchar, day date, spend_cents int, clicks int]
 
 kafka://events.shop.example:9092:
+  checkout-orders:
+    about: One message for each order placed.
+    owner: Checkout
+    columns: *order_columns
   page-views:
     about: One message for each page a visitor opens.
     owner: Platform
@@ -72,7 +76,7 @@ postgres://warehouse.shop.example:5432:
     every: 1h
     at: 2m
     rows: 420
-    reads: [purchases]
+    reads: [purchases, checkout-orders]
     columns: *order_columns
   shop.raw.order_items_raw:
     about: Order lines copied from the checkout database.
@@ -139,7 +143,7 @@ postgres://warehouse.shop.example:5432:
     owner: Sales
     job: dbt
     every: 1h
-    at: 15m
+    at: 32m
     rows: 410
     reads: [orders_raw]
     columns: *order_columns
@@ -185,7 +189,7 @@ postgres://warehouse.shop.example:5432:
     tags: [core, hourly]
     job: dbt
     every: 1h
-    at: 22m
+    at: 38m
     rows: 400
     reads: [stg_orders]
     columns: *order_columns
@@ -196,7 +200,7 @@ postgres://warehouse.shop.example:5432:
     tags: [core, hourly, finance]
     job: dbt
     every: 1h
-    at: 30m
+    at: 45m
     rows: 395
     reads: [orders, stg_payments]
     columns:
@@ -232,7 +236,7 @@ postgres://warehouse.shop.example:5432:
     job: dbt
     at: 2h 40m
     rows: 3100
-    reads: [orders, order_items_raw, dim_products]
+    reads: [order_items_raw, dim_products]
     columns: [product_id bigint, category varchar, quantity int, day date]
     checks: [not_null product_id]
   shop.marts.fct_inventory:
@@ -250,7 +254,7 @@ postgres://warehouse.shop.example:5432:
     job: dbt
     at: 2h 55m
     rows: 8700
-    reads: [stg_shipments, orders]
+    reads: [stg_shipments]
     columns: [order_id bigint, carrier varchar, delivered_at timestamp, DeliveryWindow interval]
     checks: [unique order_id, not_null carrier]
   shop.marts.fct_sessions:
@@ -297,7 +301,7 @@ metabase://bi.shop.example:
     owner: Finance
     job: airflow dashboards.refresh_revenue
     every: 1h
-    at: 40m
+    at: 52m
     reads: [fct_revenue]
   supply_chain:
     about: Stock cover and delivery times.

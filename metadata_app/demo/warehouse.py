@@ -1,6 +1,5 @@
 """The shop's real tables, in a database of their own beside Headwater's, and their rows."""
 
-import random
 import secrets
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -9,7 +8,8 @@ import psycopg
 from psycopg.sql import SQL, Literal
 
 from headwater.home import Home
-from metadata_app.demo.events import demand, last_load_of
+from metadata_app.demo.events import last_load_of
+from metadata_app.demo.orders import loaded_of
 from metadata_app.demo.shop import DAY, HOUR, tables
 from metadata_app.operations import database
 
@@ -19,6 +19,7 @@ REFUNDS_AN_HOUR = 15
 DAMAGE_BEGAN_AGO = 3 * DAY
 
 # Each value is a hash of the order's id, so that every table agrees and a restart changes nothing.
+# Amounts repeat each week, so that revenue moves only with the number of orders.
 ROWS = """
     FROM unnest(%(hours)s::timestamp[], %(counts)s::int[]) AS placed (hour, count),
         generate_series(1, count) AS n,
@@ -26,8 +27,8 @@ ROWS = """
         LATERAL (
             SELECT
                 hour + interval '1 hour' * (n - 0.5) / count AS at,
-                (hashint8extended(id, 1) & 65535) / 65536::float8 AS a,
-                (hashint8extended(id, 2) & 65535) / 65536::float8 AS b,
+                (hashint8extended(mod(id, 168 * 2000), 1) & 65535) / 65536::float8 AS a,
+                (hashint8extended(mod(id, 168 * 2000), 2) & 65535) / 65536::float8 AS b,
                 (hashint8extended(id, 3) & 65535) / 65536::float8 AS c
         ) AS drawn,
         LATERAL (
@@ -51,13 +52,6 @@ VALUES = {
         "ELSE 'late' END, at",
     ),
 }
-
-
-def orders_placed_in(hour: datetime, began_at: datetime) -> int:
-    """How many orders of this hour reach the warehouse. Revenue follows from it."""
-    table = tables()["orders"]
-    usual = table.rows * demand(table, hour + HOUR + table.offset)
-    return round(usual * random.Random(f"orders {hour}").gauss(1, 0.03))
 
 
 def prepare(home: Home) -> str:
@@ -87,7 +81,7 @@ def fill(home: Home, began_at: datetime, now: datetime) -> None:
             since = max(since, _hour_of(newest.replace(tzinfo=UTC)) + HOUR) if newest else since
             if not (hours := [since + step * HOUR for step in range((until - since) // HOUR)]):
                 continue
-            counts = [orders_placed_in(h, began_at) if table else REFUNDS_AN_HOUR for h in hours]
+            counts = [loaded_of(h, began_at) if table else REFUNDS_AN_HOUR for h in hours]
             parameters = {
                 "hours": [hour.replace(tzinfo=None) for hour in hours],
                 "counts": counts,

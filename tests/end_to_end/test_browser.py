@@ -140,6 +140,25 @@ def test_a_stakeholder_reads_each_report_and_sees_one_turn(demo, visit):
     expect(panel(page, "Best Sellers").get_by_text("On time", exact=True)).to_be_hidden()
 
 
+def test_on_call_finds_why_revenue_fell_and_takes_the_incident(visit):
+    page = visit("editor", "/incidents/")
+    page.get_by_role("link", name="ingest.load_orders skipped").click()
+    main = page.locator("main")
+    expect(main).to_contain_text("Revenue is 18% below the same 24 hours a week before")
+    expect(main).to_contain_text("All of that falls within 3 hours")
+    expect(main).to_contain_text(re.compile(r"orders fell by \d+% and average order held steady"))
+    expect(page.locator(".chart .scatterlayer")).to_be_visible()
+    first = page.locator(".suspects > li").first
+    for text in ("load_orders", "offsets skip", "4 min, usually 2", "restarted", "22:00", "01:00"):
+        expect(first).to_contain_text(text)
+    page.get_by_role("button", name="Acknowledge").click()
+    page.get_by_text("Tell the status page").click()
+    page.locator("#announce-note").fill("Some of last night's orders are missing.")
+    page.get_by_role("button", name="Publish").click()
+    page.goto("/status/")
+    expect(panel(page, "Today's Revenue Report")).to_contain_text("orders are missing")
+
+
 def test_an_owner_registers_a_consumer(demo, visit):
     page = visit("editor", "/catalog/?q=payments_raw")
     page.locator(".hit").get_by_role("link", name="shop.raw.payments_raw").click()

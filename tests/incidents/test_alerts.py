@@ -128,6 +128,18 @@ def test_a_fault_that_has_recovered_is_only_recorded(api, on_call, at):
     assert (on_call.types, Incident.objects.count()) == ([], 1)
 
 
+def test_history_that_comes_in_slow_parts_alerts_only_for_what_stands_at_its_end(api, on_call, at):
+    for part in range(6):
+        api.send(
+            (load if part % 2 else failure)("old", minutes(-500 + part)),
+            failure("still", minutes(-400 + part)),
+        )
+        at((part + 1) * 4 / 60)
+    assert on_call.types == []
+    at(1)
+    assert [each["data"]["title"] for each in on_call.received] == ["build_still failed"]
+
+
 def test_a_replay_alerts_nobody(api, on_call, at):
     api.send(failure("orders"))
     for model in (Finding, Incident, Run):

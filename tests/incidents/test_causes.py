@@ -36,7 +36,9 @@ def consume(hour, first, last, took=25, interval=None, **facets):
     covered = [minutes(each * 60).isoformat() for each in interval or (hour - 1, hour)]
     facets["nominalTime"] = dict(zip(("nominalStartTime", "nominalEndTime"), covered, strict=True))
     start = run_event("START", minutes(hour * 60), "load")
-    end = run_event("COMPLETE", minutes(hour * 60 + took), "load", [topic], [output], run_id(start), **facets)
+    end = run_event(
+        "COMPLETE", minutes(hour * 60 + took), "load", [topic], [output], run_id(start), **facets
+    )
     return start, end
 
 
@@ -52,7 +54,9 @@ def test_a_fault_that_the_pipeline_has_passed_explains_nothing_later(api, clock)
     assert titles(api) == ["mart is late", "raw: not_null on id failed"]
 
 
-@pytest.mark.parametrize(("message", "count"), [("sensor on raw_orders timed out", 1), ("disk full", 2)])
+@pytest.mark.parametrize(
+    ("message", "count"), [("sensor on raw_orders timed out", 1), ("disk full", 2)]
+)
 def test_a_failure_hours_later_joins_only_a_fault_that_it_names(api, clock, message, count):
     clock(300)
     api.send(load("raw_orders", minutes(-DAY)), load("mart", minutes(-1_200), ["raw_orders"]))
@@ -94,7 +98,9 @@ def test_what_is_still_unread_is_the_gap_without_what_was_read(ends):
     gaps = skipped([{"0": (-9, first - 1)}], {"0": (last + 1, last + 9)})
     assert gaps == ([Gap("0", first, last)] if last - first >= HARMLESS else [])
     left = {n for gap in still_unread(gaps, {"0": read}) for n in range(gap.first, gap.last + 1)}
-    unread = {n for gap in gaps for n in range(gap.first, gap.last + 1) if not read[0] <= n <= read[1]}
+    unread = {
+        n for gap in gaps for n in range(gap.first, gap.last + 1) if not read[0] <= n <= read[1]
+    }
     assert left <= unread
     assert len(unread - left) <= 2 * HARMLESS
 
@@ -108,7 +114,9 @@ def test_new_code_upstream_outranks_the_check_that_noticed(api, clock):
     for minute in (-140, -80):
         api.post(built(minute, "aaa"), load("mart", minutes(minute + 5), ["staging"]))
         api.post(check_run("mart", minutes(minute + 6), id=True))
-    api.send(changed, load("mart", minutes(-15), ["staging"]), check_run("mart", minutes(-14), id=False))
+    api.send(
+        changed, load("mart", minutes(-15), ["staging"]), check_run("mart", minutes(-14), id=False)
+    )
     first, second = investigation(api)["suspects"]
     assert (first["run_id"], list(second["evidence"])) == (run_id(changed), ["check_failed"])
     assert first["evidence"] == {"code": "It is the first run of revision bbb, after aaa."}
@@ -137,7 +145,12 @@ def test_a_load_explains_only_the_hours_that_it_held(api, clock, bad_hours, expl
     assert "orders fell by 80% and average order held steady" in said
     assert "a step" in said
     assert found["suspects"][0]["run_id"] == run_id(short[0])
-    assert found["suspects"][0]["evidence"].keys() == {"skipped_offsets", "run_fast", "volume", "log"}
+    assert found["suspects"][0]["evidence"].keys() == {
+        "skipped_offsets",
+        "run_fast",
+        "volume",
+        "log",
+    }
     assert found["explained"] == pytest.approx(explained)
     assert found["to_replay"] == ["2026-03-02T11:00:00Z", "2026-03-02T12:00:00Z"]
     page = api.page(f"/incidents/{api.incidents()[0]['id']}/")

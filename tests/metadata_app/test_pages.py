@@ -157,7 +157,8 @@ def test_the_demos_faults_are_found_whenever_it_starts(api, clock, hour):
     now = timezone.now()
     api.apply(files("metadata_app.demo").joinpath("definitions.yml").read_text())
     api.send(*msgspec.to_builtins(events_between(now - timedelta(days=4), now, began_at=now)))
-    assert sorted(incident["title"] for incident in api.incidents()) == [
+    assert sorted(re.sub(r"[\d,]+ ", "", each["title"]) for each in api.incidents()) == [
+        "ingest.load_orders skipped records of checkout-orders",
         "ingest.load_payments failed",
         "shop.raw.stock_raw is late",
         "shop.staging.stg_customers: not_null on country warned",

@@ -113,10 +113,13 @@ def read_details(details: Details, earlier: Json) -> Json:
     # A run that reads batch after batch has covered them all, and must not seem to skip any.
     began = {each["partition"]: each for each in earlier.get("offsets", ())}
     said["offsets"] = list(
-        (began | {
-            each["partition"]: each | {"start": began.get(each["partition"], each)["start"]}
-            for each in said.get("offsets", ())
-        }).values()
+        (
+            began
+            | {
+                each["partition"]: each | {"start": began.get(each["partition"], each)["start"]}
+                for each in said.get("offsets", ())
+            }
+        ).values()
     )
     return said
 
