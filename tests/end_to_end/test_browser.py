@@ -53,6 +53,12 @@ def people(demo, browser):
         follow_link_and_set_password(browser.new_page(), admin.locator("pre").inner_text())
 
 
+def is_refusal(log):
+    """Plotly always tries to add the styles of its maps, which no chart here needs."""
+    is_for_maps = "inline style" in log.text and "/plotly.js" in log.location["url"]
+    return "Content Security" in log.text and not is_for_maps
+
+
 @pytest.fixture
 def visit(demo, browser, people):
     """Sign in on the way to a page. No page may log an error or call another host."""
@@ -61,9 +67,7 @@ def visit(demo, browser, people):
     def visit_as(role, path):
         page = context.new_page()
         page.on("pageerror", complaints.append)
-        page.on(
-            "console", lambda log: "Content Security" in log.text and complaints.append(log.text)
-        )
+        page.on("console", lambda log: is_refusal(log) and complaints.append(log.text))
         page.on(
             "request", lambda call: call.url.startswith(demo.url) or complaints.append(call.url)
         )
