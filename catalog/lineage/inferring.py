@@ -43,6 +43,11 @@ LOAD = """
             WHERE downstream_id = asset_id AND job_id IS NOT DISTINCT FROM derivation.job_id
                 AND is_current AND origin NOT IN ('inferred', 'added')
             ORDER BY 1
+        ),
+        ARRAY(
+            SELECT upstream_id FROM catalog_edge
+            WHERE downstream_id = asset_id AND job_id IS NOT DISTINCT FROM derivation.job_id
+                AND origin = 'inferred' AND closed_at IS NULL
         )
     FROM catalog_derivation AS derivation
     WHERE id = ANY(%(ids)s::bigint[])
@@ -146,6 +151,7 @@ class Stale(NamedTuple):
     is_complete: bool
     queries: str | None
     input_ids: list[int]
+    inferred_ids: list[int]
 
 
 class Known(NamedTuple):
@@ -233,6 +239,8 @@ def _read(stale: Stale, known: dict[int, Known], trace: Callable[[Question], Tra
             traced = trace(question)
             read.extras = [id_ for id_ in extras if str(id_) in traced.links]
     read.reads += [key for id_ in (*input_ids, *read.extras) for key in known[id_].keys]
+    if not traced.is_read:  # SQL that cannot be read does not show that an edge has gone.
+        read.extras = sorted({*read.extras, *stale.inferred_ids})
     # An INSERT without a list of columns needs its own table's.
     read.reads += [] if traced.is_whole else output.keys
     read.traced = traced

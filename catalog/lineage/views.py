@@ -98,6 +98,7 @@ def impact_page(request: Request, dataset_id: int) -> HttpResponse:
         datasets, dashboards, steps = (paginate(request, each, ROWS_SHOWN) for each in lists)
         context |= {
             "impact": impact,
+            "unread_count": unread_sql(request.actor).filter(asset__kind__in=CONSUMING).count(),
             "confirmed": [each for each in datasets.rows if each.confirmed_by],
             "possible": [each for each in datasets.rows if not each.confirmed_by],
             "readers": dashboards.rows + (impact.reports if dashboards.number == 1 else []),

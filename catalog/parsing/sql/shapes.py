@@ -33,3 +33,4 @@ class Traced(Record):
     is_whole: bool = False  # The SQL defines the output, where an INSERT only adds to it.
     strangers: list[tuple[int, list[str]]] = []  # By query, tables that are no input.
     problem: str = ""
+    is_read: bool = False  # Every query was understood, whatever tables it names.

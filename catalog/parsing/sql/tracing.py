@@ -18,7 +18,7 @@ MAX_PROBLEM_LENGTH = 2_000
 
 def trace(question: Question) -> Traced:
     """Not bounded in time: see `catalog.parsing.sql.bounded`."""
-    traced = Traced()
+    traced = Traced(is_read=True)
     links: dict[str, set[ColumnLink]] = defaultdict(set)
     problems = []
     for number, query in enumerate(question.queries):
@@ -30,6 +30,7 @@ def trace(question: Question) -> Traced:
             written = script.trace()
         except Exception as error:  # Whatever it is, the other queries and datasets go on.
             problems.append(label + _reason(error))
+            traced.is_read = False
             traced.columns += [query.title] if query.title else []
             traced.unresolved += [query.title] if query.title else []
             for table in question.inputs if query.title else ():

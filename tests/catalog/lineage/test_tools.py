@@ -139,6 +139,10 @@ def test_edits_are_kept_and_a_failed_sync_removes_nothing(api, metabase):
     assert "+select sum(fee)" in api.page(f"/datasets/{board}/")
     assert "answered 403" in api.get("unread-sql")["results"][0]["reason"]
 
+    metabase.card(1, "Total", native("select sum(fee) frm s.fct_revenue !"), "2026-03-02T11:00:00Z")
+    synced(api)
+    assert impact(api, "shop.s.fct_revenue", column="amount") == ["Board"]
+
     for status, reason in ((503, "answered 503"), (302, "not followed"), (401, "credentials")):
         metabase.paths["collection"] = status
         assert reason in synced(api).error
