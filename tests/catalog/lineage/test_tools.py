@@ -120,7 +120,7 @@ def test_metabase_questions_resolve_to_columns(api, metabase):
     for number, (name, (_, values, shaping)) in enumerate(QUESTIONS.items(), 100):
         board = titled(api, f"Board {number}")
         assert columns(api, board, name, "upstream") == values, name
-        assert columns(api, board, name, "upstream", "indirect") == shaping, name
+        assert sorted(columns(api, board, name, "upstream", "indirect")) == shaping, name
     assert impact(api, "shop.s.fct_revenue", column="fee") == []
     assert "sum(amount)" in api.page(f"/datasets/{titled(api, 'Sales')}/")
 
