@@ -91,7 +91,7 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
         assets.setdefault(asset_id, horizon)
     released = release_unwatched(assets)
     # A failure left out of incidents is looked at again, as its dataset may be production now.
-    unlisted = Finding.objects.filter(dataset__in=assets, ended_at=None, incident=None)
+    unlisted = Finding.objects.filter(dataset__id__any=assets, ended_at=None, incident=None)
     for job_id in unlisted.exclude(job=None).values_list("job_id", flat=True):
         job_ids.setdefault(str(job_id), horizon)
 
@@ -117,7 +117,7 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
 
 def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
     """Move what this layer holds of merged datasets. Returns where each one went."""
-    merged = Asset.objects.filter(id__in=asset_ids).exclude(merged_into=None)
+    merged = Asset.objects.filter(id__any=asset_ids).exclude(merged_into=None)
     survivors: dict[int, int] = dict(merged.values_list("id", "merged_into_id"))
     if survivors:
         # Two findings of one job may now be about one dataset, so the jobs are judged again.

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Q
+from django.db.models.expressions import RawSQL
 
 from incidents.detection.spans import Observation, Span
 from incidents.models import Finding, FindingKind
@@ -65,9 +66,10 @@ def reconcile(
     recent = Q(ended_at=None) | Q(ended_at__gte=min(subjects_since.values()))
     findings = Finding.objects.filter(kind__in=kinds)
     if subject == "job_id":
-        findings = findings.filter(job__in=subjects_since)
+        keys = RawSQL("SELECT unnest(%s::uuid[])", [list(subjects_since)])  # One parameter.
+        findings = findings.filter(job__in=keys)
     else:
-        findings = findings.filter(dataset__in=subjects_since, job=None)
+        findings = findings.filter(dataset__id__any=subjects_since, job=None)
     if kinds[0] in REPORTED_KINDS:
         findings = findings.filter(recent | Q(dismissed_at__isnull=False))
     else:  # One that was called normal stays as it was, and a lesson covers its time.

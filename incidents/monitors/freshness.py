@@ -27,7 +27,7 @@ def rules_of(asset_ids: Collection[int]) -> dict[int, Freshness]:
     reported = Asset.objects.filter(id__any=asset_ids, is_removed=False).exclude(
         reported_warn_after=None, reported_error_after=None
     )
-    curated = Curation.objects.filter(asset_id__in=asset_ids)
+    curated = Curation.objects.filter(asset__id__any=asset_ids)
     rules = curated.exclude(warn_after=None, error_after=None)
     return {
         asset_id: Freshness(warn_after, error_after)

@@ -60,7 +60,7 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     watch.include({table for view in asset_ids for table in watch.beneath.get(view, ())})
     unseen, unchecked = source_doubts(asset_ids), check_doubts(asset_ids, checks, now)
     standing = defaultdict(list)
-    for finding in Finding.objects.filter(dataset__in=asset_ids, ended_at=None).order_by(
+    for finding in Finding.objects.filter(dataset__id__any=asset_ids, ended_at=None).order_by(
         "severity", "id"
     ):
         standing[finding.dataset_id].append(finding)

@@ -5,6 +5,7 @@ from datetime import datetime
 from catalog.models import Health
 from catalog.wording import duration_in_words
 from incidents.detection.freshness import NEVER
+from incidents.detection.schedules import FEWEST
 from incidents.models import Finding, FindingKind, LessonKind, Outage
 from incidents.monitors.datasets import Watch
 from incidents.monitors.freshness import Timeline, Wait, stamp
@@ -21,6 +22,9 @@ def timeliness(
 ) -> tuple[Signal, datetime | None]:
     """The signal, and when the next load will be late."""
     timeline = watch.timelines[asset_id]
+    is_learning = len(timeline.arrivals) < FEWEST and asset_id not in watch.beneath
+    if is_learning and not (timeline.is_declared or timeline.lessons or findings):
+        return NOT_MONITORED, None  # Most of an import, so it is worth the short cut.
     sources = [timeline]
     if not (timeline.is_declared or timeline.tuning.rest_at(watch.now)):
         sources = [watch.timelines[table] for table in watch.beneath.get(asset_id, [asset_id])]
