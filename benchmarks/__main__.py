@@ -15,6 +15,8 @@ NAMES = (
     "pages",
     "client",
     "dbt",
+    "dbt_columns",
+    "lineage",
     "warehouses",
     "drills",
     "quiet",

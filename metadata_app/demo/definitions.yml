@@ -74,3 +74,24 @@
   expression: sum(amount_cents) / 100.0
   time_column: placed_at
   parts: {Orders: count(*), Average order: avg(amount_cents) / 100}
+
+- dashboard: Weekly business review
+  url: https://bi.shop.example/dashboard/7
+  description: The numbers that the leadership team reads each Monday.
+  owner: Finance
+  certified: true
+  metrics: [Revenue]
+  queries:
+    Fees by currency: select currency, sum(fee_cents) from marts.fct_revenue group by 1
+    Value by country: |
+      select country, avg(lifetime_cents)
+      from marts.customer_value
+      where last_order_at > now() - interval '90 days'
+      group by 1
+- api: Delivery estimate API
+  description: Tells shoppers when an order should arrive.
+  owner: Supply
+  versions: {fct_deliveries: release 14}
+- edge: exchange_rates
+  to: customer_value
+  note: A monthly script converts old orders to euros.

@@ -195,7 +195,7 @@ def _job(leaf: str) -> Json:
     if tool == "dbt":
         columns = ",\n".join(f"    {column.split()[0]}" for column in table.columns)
         sources = "\nnatural join ".join(tables()[source].name for source in table.reads)
-        facets["sql"] = {"query": f"select\n{columns}\nfrom {sources}"}
+        facets["sql"] = {"query": table.sql or f"select\n{columns}\nfrom {sources}"}
     return {"namespace": tool, "name": name or f"model.shop.{leaf}", "facets": facets}
 
 
@@ -218,7 +218,7 @@ def _described(leaf: str) -> Json:
     }
     facets = {
         "schema": {"fields": fields},
-        "columnLineage": {"fields": lineage},
+        "columnLineage": None if table.sql else {"fields": lineage},  # Else its SQL tells.
         "documentation": {"description": table.about},
         "ownership": {"owners": [{"name": f"team:{table.owner}"}]},
         "tags": {"tags": [{"key": tag, "value": "true"} for tag in table.tags]},

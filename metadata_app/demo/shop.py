@@ -30,6 +30,7 @@ class Table(msgspec.Struct, forbid_unknown_fields=True):
     rows: int = 0
     reads: list[str] = []
     checks: list[str] = []
+    sql: str = ""
 
     @property
     def leaf(self) -> str:

@@ -192,6 +192,10 @@ postgres://warehouse.shop.example:5432:
     at: 38m
     rows: 400
     reads: [stg_orders]
+    sql: |
+      select *
+      from shop.staging.stg_orders
+      where status = 'completed'
     columns: *order_columns
     checks: [unique order_id, not_null order_id, accepted_values currency]
   shop.marts.fct_revenue:
@@ -203,6 +207,13 @@ postgres://warehouse.shop.example:5432:
     at: 45m
     rows: 395
     reads: [orders, stg_payments]
+    sql: |
+      with fees as (
+          select order_id, sum(fee_cents) as fee_cents from shop.staging.stg_payments group by 1
+      )
+      select order_id, amount_cents, coalesce(fee_cents, 0) as fee_cents, currency, placed_at
+      from shop.marts.orders
+      left join fees using (order_id)
     columns:
       - order_id bigint
       - amount_cents int Total paid, in the smallest unit of the currency.
@@ -237,6 +248,11 @@ postgres://warehouse.shop.example:5432:
     at: 2h 40m
     rows: 3100
     reads: [order_items_raw, dim_products]
+    sql: |
+      select product_id, category, sum(quantity) as quantity, current_date - 1 as day
+      from shop.raw.order_items_raw
+      join shop.marts.dim_products using (product_id)
+      group by 1, 2
     columns: [product_id bigint, category varchar, quantity int, day date]
     checks: [not_null product_id]
   shop.marts.fct_inventory:
@@ -246,6 +262,11 @@ postgres://warehouse.shop.example:5432:
     at: 2h 50m
     rows: 15800
     reads: [stg_stock, dim_products]
+    sql: |
+      select product_id, depot, on_hand,
+          on_hand / nullif(avg(on_hand) over (partition by category) / 30, 0) as days_of_cover
+      from shop.staging.stg_stock
+      join shop.marts.dim_products using (product_id)
     columns: [product_id bigint, depot varchar, on_hand int, days_of_cover numeric]
     checks: [not_null on_hand]
   shop.marts.fct_deliveries:
@@ -255,6 +276,9 @@ postgres://warehouse.shop.example:5432:
     at: 2h 55m
     rows: 8700
     reads: [stg_shipments]
+    sql: |
+      select order_id, carrier, delivered_at, delivered_at - shipped_at as "DeliveryWindow"
+      from shop.staging.stg_shipments
     columns: [order_id bigint, carrier varchar, delivered_at timestamp, DeliveryWindow interval]
     checks: [unique order_id, not_null carrier]
   shop.marts.fct_sessions:
@@ -272,6 +296,12 @@ postgres://warehouse.shop.example:5432:
     at: 3h 30m
     rows: 140
     reads: [ad_spend_raw, fct_sessions]
+    sql: |
+      select campaign_id, day, spend_cents, (
+          select count(session_id) from shop.marts.fct_sessions as visit
+          where visit.campaign_id = spend.campaign_id
+      ) as session_count
+      from shop.raw.ad_spend_raw as spend
     columns: [campaign_id varchar, day date, spend_cents int, session_count int]
     checks: [not_null campaign_id]
   shop.marts.customer_value:
@@ -282,6 +312,12 @@ postgres://warehouse.shop.example:5432:
     at: 3h 40m
     rows: 175000
     reads: [dim_customers, orders]
+    sql: |
+      select customer_id, country, sum(amount_cents) as lifetime_cents,
+          max(placed_at) as last_order_at
+      from shop.marts.dim_customers
+      left join shop.marts.orders using (customer_id)
+      group by 1, 2
     columns: [customer_id bigint, country varchar, lifetime_cents bigint, last_order_at timestamp]
     checks: [unique customer_id]
 
