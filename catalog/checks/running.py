@@ -167,7 +167,7 @@ def _guarded(task: Task, run: Callable[[], Ran]) -> list[Ran]:
 
 def _run_together(tasks: list[Task]) -> list[Ran]:
     warehouse, judged = tasks[0].warehouse, [task for task in tasks if task.condition]
-    counts = "".join(f", COUNT(CASE WHEN {task.condition} THEN 1 END)" for task in judged)
+    counts = "".join(f", {warehouse.count_if(task.condition)}" for task in judged)
     try:
         [(rows, *found)] = warehouse.scan(f"SELECT COUNT(*){counts} FROM {tasks[0].rows.where()}")
     except WarehouseError as error:

@@ -215,6 +215,9 @@ class Warehouse(ABC):
     def matches(self, text: str, pattern: str) -> str:
         """True where the regular expression is found anywhere in the text."""
 
+    def count_if(self, condition: str) -> str:
+        return f"COUNT(CASE WHEN {condition} THEN 1 END)"
+
     def bucket(self, number: str, edges: Sequence[float]) -> str:
         """How many of the ascending edges lie below the number."""
 

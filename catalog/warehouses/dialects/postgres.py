@@ -112,6 +112,9 @@ class Postgres(Warehouse):
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ {self.literal(pattern)}"
 
+    def count_if(self, condition: str) -> str:
+        return f"count(*) FILTER (WHERE {condition})"
+
     def bucket(self, number: str, edges: Sequence[float]) -> str:
         starts = ",".join(repr(math.nextafter(edge, math.inf)) for edge in edges)
         return f"width_bucket({number}, '{{{starts}}}'::float8[])"
