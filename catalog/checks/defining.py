@@ -200,7 +200,8 @@ class CheckForm(forms.Form):
 
 def initial_of(rule: CheckRule) -> dict[str, Any]:
     initial = {**rule.terms, "columns": rule.columns, "every": rule.every}
-    if other := DatasetName.objects.filter(key=terms_of(rule).other or None).first():
+    key = terms_of(rule).other
+    if key and (other := DatasetName.objects.filter(key=key).first()):
         initial["other"] = reference_to(other.asset)
     return initial
 

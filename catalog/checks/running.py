@@ -144,7 +144,7 @@ def _work_alone(
         )
     other = tables.get(terms.other)
     if not other and kind == "reconciliation":
-        other = SourceTable.objects.filter(name_id=terms.other, is_gone=False).first()
+        other = SourceTable.objects.filter(name__key=terms.other, is_gone=False).first()
     if not other:
         raise WarehouseError("The other dataset is no longer in a source that this check reaches.")
     if kind == "reconciliation":
@@ -296,14 +296,17 @@ def record_results(source: Source, ran: Sequence[Ran], began_at: datetime) -> No
     standing = set(rules.values_list("id", "defined_at", "is_approved"))
     ran = [r for r in ran if (r.rule.id, r.rule.defined_at, r.rule.is_approved) in standing]
     assertions = defaultdict(list)
+    next_runs = defaultdict(list)
     for each in ran:
-        rule = each.rule
-        rule.ran_at, rule.has_erred = began_at, each.result == Result.ERROR
+        rule, has_erred = each.rule, each.result == Result.ERROR
         period = period_of(rule, rule.name.asset.is_view)
-        rule.due_at = began_at + (min(period, RETRY_AFTER) if rule.has_erred else period)
+        next_runs[has_erred, min(period, RETRY_AFTER) if has_erred else period].append(rule.id)
         if each.result:
             assertions[rule.name.namespace, rule.name.name].append(_assertion(each))
-    CheckRule.objects.bulk_update([r.rule for r in ran], ["ran_at", "due_at", "has_erred"], 500)
+    for (has_erred, pause), ids in next_runs.items():
+        CheckRule.objects.filter(id__in=ids).update(
+            ran_at=began_at, due_at=began_at + pause, has_erred=has_erred
+        )
     if measured := [(each.measure, each.rule.name.asset_id) for each in ran if each.measure]:
         DriftMeasure.objects.bulk_create(measure for measure, _ in measured)
         purge_values({asset_id for _, asset_id in measured})  # A class may have been set meanwhile.

@@ -86,7 +86,7 @@ def crawl(source: Source, warehouse: Warehouse, now: datetime, is_requested: boo
     rows = {key: row for key, row in (stored | result.rows).items() if key not in excluded}
     result.in_doubt = doubted ^ {key for key, row in rows.items() if row.is_unreadable}
     with transaction.atomic():
-        source.tables.filter(name_id__in=excluded).delete()
+        source.tables.filter(id__in=[stored[key].id for key in excluded]).delete()
         SourceTable.objects.bulk_create(
             [row for key, row in rows.items() if _stored_values(row) != snapshot.get(key)],
             update_conflicts=True,

@@ -1,5 +1,6 @@
 """Defines a source, for the browser and for YAML alike."""
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -168,13 +169,10 @@ class SourceForm(forms.Form):
 
 
 def _unsealed(source: Source | None) -> tuple[str, str] | None:
-    try:
-        return source and (
-            unseal(source.sealed_url),
-            source.sealed_key and unseal(source.sealed_key),
-        )
-    except WrongKey:
-        return None
+    with suppress(WrongKey):
+        if source:
+            return unseal(source.sealed_url), source.sealed_key and unseal(source.sealed_key)
+    return None
 
 
 @transaction.atomic

@@ -129,7 +129,7 @@ def _measures(rule: CheckRule) -> Any:
 
 
 def drift_panel(dataset: Asset) -> dict[str, Any]:
-    watched = []
+    watched: list[dict[str, Any]] = []
     for rule, measure in latest_drift(dataset):
         health, word = LEVELS.get(measure.level if measure else "", ("unknown", "Not judged"))
         if rule.has_erred:

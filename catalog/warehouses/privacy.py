@@ -59,14 +59,14 @@ def purge_values(asset_ids: Collection[int]) -> None:
 
 
 def _purge_profiles(name_key: str, keep: Callable[[str], Keep]) -> None:
-    for profile in Profile.objects.filter(name_id=name_key).iterator(100):
+    for profile in Profile.objects.filter(name__key=name_key).iterator(100):
         kept = [stripped(column, keep(column["name"])) for column in profile.columns]
         if kept != profile.columns:
             Profile.objects.filter(id=profile.id).update(columns=kept)
 
 
 def _purge_drift(name_key: str, keep: Callable[[str], Keep]) -> None:
-    measures = DriftMeasure.objects.filter(name_id=name_key)
+    measures = DriftMeasure.objects.filter(name__key=name_key)
     for column in measures.values_list("column", flat=True).distinct():
         own = measures.filter(column=column)
         if keep(column) == Keep.NO_VALUES:  # A number's bins are values.

@@ -58,7 +58,7 @@ def against_a_week_before(metric: Asset, since: datetime, until: datetime) -> li
 
     def series(part: str | None, shift: timedelta) -> list[float | None]:
         samples = (by_hour.get(hour - shift) for hour in hours)
-        return [each and (each.parts.get(part) if part else each.value) for each in samples]
+        return [(s.parts.get(part) if part else s.value) if s else None for s in samples]
 
     return [
         Comparison(part or metric.name, hours, series(part, timedelta(0)), series(part, WEEK))

@@ -91,7 +91,7 @@ def _scan(scan: Scan) -> None:
 def _visit(scan: Scan, warehouse_of: Callable[[Source], Warehouse], now: datetime) -> None:
     source, is_requested = scan.source, bool(scan.requested_by)
     was_failing = bool(source.error)
-    rules = CheckRule.objects.filter(within(source), retired_at=None).select_related("name")
+    rules = CheckRule.objects.filter(within(source), retired_at=None).select_related("name__asset")
     try:
         warehouse = warehouse_of(source)
         crawled = crawl(source, warehouse, now, is_requested)

@@ -44,8 +44,8 @@ def _summary(source: Source) -> dict[str, object]:
 @allow(GET=READERS)
 def source_list(request: Request) -> HttpResponse:
     sources = Source.objects.visible_to(request.actor).order_by("name")
-    sources = sources.annotate(table_count=Count("tables", filter=Q(tables__is_gone=False)))
-    return render(request, "catalog/warehouses/list.html", {"rows": list(map(_summary, sources))})
+    counted = sources.annotate(table_count=Count("tables", filter=Q(tables__is_gone=False)))
+    return render(request, "catalog/warehouses/list.html", {"rows": list(map(_summary, counted))})
 
 
 @allow(GET=READERS)

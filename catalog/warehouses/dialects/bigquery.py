@@ -51,9 +51,10 @@ class BigQuery(Warehouse):
         from google.oauth2.service_account import Credentials
 
         # Never the machine's own identity, which may be allowed far more than was meant.
-        credentials: Any = AnonymousCredentials()
+        credentials: Any = AnonymousCredentials()  # type: ignore[no-untyped-call]
         if self.key:
-            credentials = Credentials.from_service_account_info(json.loads(self.key))
+            key = json.loads(self.key)
+            credentials = Credentials.from_service_account_info(key)  # type: ignore[no-untyped-call]
         return bigquery.Client(
             self.address.host,
             credentials,

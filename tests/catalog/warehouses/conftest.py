@@ -37,6 +37,11 @@ def mariadb(api, mariadb_port):
     return engine
 
 
-@pytest.fixture(params=["postgres", "duck", pytest.param("mariadb", marks=pytest.mark.slow)])
+@pytest.fixture(
+    params=[
+        "postgres",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("duck", "mariadb")),
+    ]
+)
 def engine(request):
     return request.getfixturevalue(request.param)

@@ -60,6 +60,7 @@ ADD_THREE = "INSERT INTO orders SELECT generate_series(20, 22), 1"
 FLUSH = ["SELECT pg_stat_force_next_flush()", "SELECT"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statements", "rows_added"),
     [

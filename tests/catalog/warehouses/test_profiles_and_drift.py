@@ -124,6 +124,7 @@ def test_a_shift_from_one_dominant_value_is_seen(duck, api, old, new):
     assert duck.scan()["tally"] == {"warn": 1}
 
 
+@pytest.mark.slow
 def test_the_reference_trails_unless_it_is_pinned(duck, api, time_machine):
     random, began_at = np.random.default_rng(3), timezone.now()
     duck.run(TABLE)
