@@ -20,6 +20,7 @@ def stop_when_idle() -> None:
         time.sleep(1)
         if state.reserved_requests or accepted != state.all_total_count[0]:
             idle_since, accepted = time.monotonic(), state.all_total_count[0]
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery would announce each such stop.
     os.kill(os.getpid(), signal.SIGTERM)
 
 
