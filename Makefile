@@ -17,7 +17,7 @@ up: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile -m "not slow"
 
 test-all: $(INSTALLED) $(PEERS)
 	$(BIN)/pytest

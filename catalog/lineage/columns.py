@@ -106,7 +106,9 @@ class Spread:
     """By asset, each column reached, and whether lineage shows that or only cannot rule it out."""
 
 
-def spread_of(asset_id: int, column: str, as_of: datetime | None = None) -> Spread:
+def spread_of(
+    asset_id: int, column: str, as_of: datetime | None = None, within: set[int] | None = None
+) -> Spread:
     """Unlike a walk, it follows filters and joins, and every edge whose columns are unknown."""
     spread = Spread()
     spread.columns[asset_id][column] = True
@@ -114,6 +116,8 @@ def spread_of(asset_id: int, column: str, as_of: datetime | None = None) -> Spre
     while level:
         following: dict[int, dict[str, bool]] = defaultdict(dict)
         flows = flows_from(level, "downstream", as_of)
+        if within is not None:
+            flows = {ends: flow for ends, flow in flows.items() if ends[1] in within}
         doubtful = {
             far
             for (near, far), flow in flows.items()

@@ -7,6 +7,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
@@ -82,6 +83,7 @@ class Asset(models.Model):
     owner = models.TextField(db_default="")
     tags = ArrayField(models.TextField(), db_default=[])
     schema = models.ForeignKey(Content, models.DO_NOTHING, null=True, related_name="+", **UNCHECKED)
+    created_at = models.DateTimeField(db_default=Now())
     last_loaded_at = models.DateTimeField(null=True)
     dropped_at = models.DateTimeField(null=True)
     is_removed = models.BooleanField(db_default=False, help_text="From its project or its tool.")

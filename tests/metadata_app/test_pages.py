@@ -6,6 +6,7 @@ from importlib.resources import files
 import msgspec
 import psycopg
 import pytest
+import yaml
 from django.utils import timezone
 
 from accounts import tokens
@@ -151,11 +152,18 @@ def test_the_api_describes_itself(api):
     } <= paths.keys()
 
 
-@pytest.mark.parametrize("hour", [hour + hour % 4 / 4 for hour in range(24)] + [14.02])
+HOURS = [pytest.param(hour + hour % 4 / 4, marks=pytest.mark.slow) for hour in range(24)]
+
+
+@pytest.mark.parametrize("hour", [*HOURS, 14.02])
 def test_the_demos_faults_are_found_whenever_it_starts(api, clock, hour):
     clock(hour * 60)
     now = timezone.now()
-    api.apply(files("metadata_app.demo").joinpath("definitions.yml").read_text())
+    documents = yaml.safe_load(files("metadata_app.demo").joinpath("definitions.yml").read_text())
+    # What needs the shop's real tables is tried on the running demo.
+    scanned = ("checks", "drift")
+    unscanned = [{k: v for k, v in d.items() if k not in scanned} for d in documents]
+    api.apply(json.dumps([each for each in unscanned if "reference" not in each]))
     api.send(*msgspec.to_builtins(events_between(now - timedelta(days=4), now, began_at=now)))
     assert sorted(re.sub(r"[\d,]+ ", "", each["title"]) for each in api.incidents()) == [
         "ingest.load_orders skipped records of checkout-orders",
