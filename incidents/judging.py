@@ -13,7 +13,7 @@ from catalog.models import Asset, Change, Pulse, Status
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
 from incidents.models import Finding, FindingKind, Follow, Lesson, MonitorSettings, StatusPeriod
-from incidents.monitors import checks, datasets, jobs, offsets, producers, runs
+from incidents.monitors import checks, datasets, jobs, offsets, producers, runs, sources
 from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
@@ -57,8 +57,8 @@ def judge(now: datetime) -> Round:
     due = Status.objects.filter(valid_until__lte=horizon).values_list("asset_id", flat=True)
     deadlines = [(asset_id, None, horizon, False) for asset_id in due[:BATCH_CHANGES]]
     overlong = [(None, job_id, at, False) for job_id, at in review_running(horizon).items()]
-    if (outages := notice_outages()).changed:
-        group(outages, now)
+    if (blind := notice_outages() + sources.review(now)).changed:
+        group(blind, now)
 
     # Live changes first, so that a replay of the same subject cannot silence their faults.
     live = [change for change in changes if not change[3]]
@@ -109,6 +109,7 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
         + reconcile(jobs.KINDS, jobs.monitor, jobs_since, horizon)
     )
     differences += producers.review(differences, horizon)
+    differences += sources.no_longer_explained(differences)
     group(differences, tell_from)
     findings = (*differences.changed, *differences.withdrawn)
     concerned = {finding.dataset_id for finding in findings if finding.dataset_id}

@@ -38,8 +38,10 @@ def rows_in_scope(warehouse: Warehouse, table: Table, terms: Terms, time_column:
         for column in map(table.column, names):
             value = warehouse.quote(column.name)
             value = f"CAST({value} AS DATE)" if column.family == "time" else value
-            within = Rows(relation, tuple(latest)).where()
-            latest.append(f"{value} = (SELECT MAX({value}) FROM {within})")
+            # One row from the future would be the only one that is ever checked.
+            past = [f"{value} <= CURRENT_DATE"] if column.family == "time" else []
+            within = Rows(relation, tuple(latest)).where(*past)
+            latest.append(f"{value} {'>=' if past else '='} (SELECT MAX({value}) FROM {within})")
         conditions += latest
     return Rows(relation, tuple(conditions))
 
@@ -56,7 +58,7 @@ def failing_condition(
     is_plain = column.family in ("number", "boolean")
     value = warehouse.time_of(column) if column.family == "time" else name
     if kind == "accepted_values":
-        value = value if is_plain or column.family == "time" else warehouse.as_text(name)
+        value = value if is_plain or column.family == "time" else warehouse.as_exact_text(name)
         listed = ", ".join(_constant(warehouse, column, each) for each in terms.values)
         return f"{value} NOT IN ({listed})"
     if column.family not in ("number", "time"):

@@ -148,7 +148,10 @@ def _work_alone(
     if not other:
         raise WarehouseError("The other dataset is no longer in a source that this check reaches.")
     if kind == "reconciliation":
-        return partial(_reconcile, task, warehouse_of(other.source), other.table)
+        theirs = warehouse_of(other.source)
+        its_plan = ScanPlan.objects.filter(name_id=other.name_id).first() or ScanPlan()
+        rows = queries.rows_in_scope(theirs, other.table, terms, its_plan.time_column)
+        return partial(_reconcile, task, theirs, other.table, rows)
     key = terms.other_column or task.columns[0].name
     task.condition = queries.orphan_condition(task.warehouse, task.columns[0], other.table, key)
     return partial(_relationships, task)
@@ -250,9 +253,8 @@ def _custom(task: Task, query: str) -> Ran:
     return ran
 
 
-def _reconcile(task: Task, other_warehouse: Warehouse, other: Table) -> Ran:
+def _reconcile(task: Task, other_warehouse: Warehouse, other: Table, other_rows: Rows) -> Ran:
     """The filter narrows both sides. The difference, rounded up, is the failure count."""
-    other_rows = queries.rows_in_scope(other_warehouse, other, task.terms, "")
     sides = [(task.warehouse, task.rows, "COUNT(*)"), (other_warehouse, other_rows, "COUNT(*)")]
     if task.columns:
         summed = task.columns[0], other.column(task.terms.other_column or task.columns[0].name)

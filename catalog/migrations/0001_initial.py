@@ -613,6 +613,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(help_text="When a crawl last succeeded.", null=True),
                 ),
                 ("error", models.TextField(default="", help_text="Why the latest crawl failed.")),
+                ("failing_since", models.DateTimeField(null=True)),
                 (
                     "problems",
                     models.JSONField(
@@ -1242,7 +1243,7 @@ class Migration(migrations.Migration):
                 ("newest_row_at", models.DateTimeField(null=True)),
                 (
                     "distribution",
-                    models.JSONField(help_text="Empty while there are too few new rows to keep."),
+                    models.JSONField(default=dict, help_text="Empty while new rows are too few."),
                 ),
                 ("is_growing", models.BooleanField(default=False)),
                 ("psi", models.FloatField(null=True)),

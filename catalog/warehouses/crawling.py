@@ -30,6 +30,7 @@ STORED_FIELDS = ("facts", "is_gone", "is_unreadable", "newest_row_at", "read_cou
 class Crawled:
     rows: dict[str, SourceTable] = field(default_factory=dict)  # By the key of each one's name.
     loaded: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)  # Also by a delete, or a change of columns.
     problems: list[str] = field(default_factory=list)
     in_doubt: set[str] = field(default_factory=set)  # Where is_unreadable changed.
 
@@ -63,6 +64,9 @@ def crawl(source: Source, warehouse: Warehouse, now: datetime, is_requested: boo
     ]
     for key, (load, loaded_at) in _loads(source, warehouse, known, result, now).items():
         facets[key] |= reporting.load_of(load, loaded_at)
+    result.changed = result.loaded | {
+        key for key, table in tables.items() if _has_changed(warehouse, known.get(key), table)
+    }
     events += [
         reporting.dataset_event(source.namespace, tables[key].full_name, now, said)
         for key, said in facets.items()
@@ -95,6 +99,13 @@ def crawl(source: Source, warehouse: Warehouse, now: datetime, is_requested: boo
         )
         reporting.report(source, events)
     return result
+
+
+def _has_changed(warehouse: Warehouse, before: Table | None, now: Table) -> bool:
+    if not before:
+        return True
+    is_redefined = (before.columns, before.view_sql) != (now.columns, now.view_sql)
+    return is_redefined or warehouse.rows_changed(before, now)
 
 
 def _stored_values(row: SourceTable) -> tuple[object, ...]:

@@ -81,7 +81,7 @@ def measure(warehouse: Warehouse, subject: Subject, now: datetime) -> DriftMeasu
         time = table.column(plan.time_column)
         after = subject.earlier[-1].newest_row_at if subject.earlier else plan.reference_to
         result.newest_row_at = newest_row_at(warehouse, table, time, now)
-        rows = rows_between(warehouse, table, time, after, None)
+        rows = rows_between(warehouse, table, time, after, result.newest_row_at or now)
 
     reference, labels, result.reference = _reference(warehouse, subject, now)
     edges = reference.edges if reference and reference.values else None
@@ -90,9 +90,8 @@ def measure(warehouse: Warehouse, subject: Subject, now: datetime) -> DriftMeasu
         return None
     kept = current
     if reference and current.edges and current.counts[0] + current.counts[-1] > current.values / 5:
-        kept, _ = _count(
-            warehouse, subject, rows, None
-        )  # Or later scans could not tell bins apart.
+        # By its own percentiles, or later scans could not tell bins apart.
+        kept, _ = _count(warehouse, subject, rows, None)
     if current.rows >= FEWEST_ROWS or not (plan.time_column and reference):
         result.distribution = msgspec.to_builtins(kept)
     result.is_growing = subject.first.is_growing if subject.first else _rises(warehouse, subject)

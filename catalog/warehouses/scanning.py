@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from datetime import datetime, timedelta
 from traceback import format_tb
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -32,7 +32,10 @@ PROFILE_EVERY = timedelta(days=1)
 PROFILED_UNASKED_ROWS, PROFILED_UNASKED_BYTES = 2_000_000, 10**9
 # No new profile starts after this long, so that a large source is profiled over several scans.
 PROFILING_SECONDS, PROFILING_SECONDS_IF_AWAITED = 45, 3
-SOURCE_STATE = ("crawled_at", "error", "problems", "can_write", "usage_asked_at", "knows_usage")
+SOURCE_STATE = (
+    *("crawled_at", "error", "failing_since", "problems"),
+    *("can_write", "usage_asked_at", "knows_usage"),
+)
 
 
 def run_scans(source_id: int) -> None:
@@ -69,7 +72,7 @@ def _scan(scan: Scan) -> None:
         except Exception as error:
             # Its message may hold a value or a credential, so only its place is logged.
             trace = "".join(format_tb(error.__traceback__))
-            if not isinstance(error, IntegrityError):  # The source was removed meanwhile.
+            if Source.objects.filter(id=source.id).exists():  # Else that is what went wrong.
                 logger.error("Scan of %s: %s at\n%s", source.name, type(error).__name__, trace)
             scan.error = f"Headwater failed with {type(error).__name__}; its log has the trace."
             _note_state(source, scan.error, set(), now)
@@ -108,10 +111,17 @@ def _visit(scan: Scan, warehouse_of: Callable[[Source], Warehouse], now: datetim
 
     if not is_requested:
         retried = Q(has_erred=True) if was_failing else Q(pk=None)
-        rules = rules.filter(is_due(now) | retried | Q(every=None, name_id__in=crawled.loaded))
+        changed = list(crawled.changed)
+        is_changed = Q(every=None) & (Q(name_id__in=changed) | Q(terms__other__in=changed))
+        rules = rules.filter(is_due(now) | retried | is_changed)
     began_at = timezone.now()
     ran = run_rules(list(rules), crawled.rows, source, warehouse_of, began_at)
+    if warehouse.why_lost:
+        scan.error = warehouse.why_lost
+        _note_state(source, scan.error, set(), now)
     _record(scan, ran, began_at)
+    if scan.error:
+        return
     scan.problems += sample_metrics(warehouse, crawled.rows, now, is_requested)
     _profile(scan, warehouse, crawled, now)
 
@@ -121,7 +131,7 @@ def _note_state(source: Source, error: str, in_doubt: set[str], now: datetime) -
     names = DatasetName.objects.filter(key__in=in_doubt)
     if bool(error) != bool(source.error):
         names = DatasetName.objects.filter(key__in=source.tables.values("name_id"))
-    source.error = error
+    source.error, source.failing_since = error, (source.failing_since or now) if error else None
     with transaction.atomic():
         state = {name: getattr(source, name) for name in SOURCE_STATE}
         Source.objects.filter(id=source.id).update(due_at=now + source.every, **state)

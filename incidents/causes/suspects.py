@@ -27,6 +27,7 @@ WEIGHTS: dict[str, float] = {
     Kind.RUN_FAILED: 5,
     Kind.SKIPPED_OFFSETS: 5,
     Kind.PRODUCER_SILENT: 8,
+    Kind.SOURCE_DOWN: 8,
     Kind.SCHEMA_CHANGED: 4,
     Kind.LATE: 4,
     Kind.RUN_STUCK: 4,

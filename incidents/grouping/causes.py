@@ -15,7 +15,7 @@ from incidents.grouping.exposure import Loads, last_well
 from incidents.grouping.kinds import seniority
 from incidents.grouping.stalls import stalled_sources
 from incidents.models import Finding, FindingKind
-from incidents.monitors.producers import explained_by
+from incidents.monitors import producers, sources
 
 
 def assign_causes(moved: list[Finding]) -> list[Finding]:
@@ -74,12 +74,16 @@ class Suspects:
         self.by_subject[None] = []
 
     def explain(self, findings: list[Finding]) -> None:
-        """By the first of these that fits: a peer, upstream, a stall, a silence, a relapse."""
-        left = [f for f in findings if not self._link(f, self._peers(f))]
+        """By the first that fits: a source, a peer, upstream, a stall, a silence, a relapse."""
+        failing = sources.explained_by(findings)
+        left = [
+            f for f in findings if not (f.id in failing and self._link(f, iter([failing[f.id]])))
+        ]
+        left = [f for f in left if not self._link(f, self._peers(f))]
         self._search_upstream([finding for finding in left if finding.dataset_id])
         self._join_by_stall([f for f in left if f.kind == FindingKind.LATE and not f.cause_id])
         left = [finding for finding in left if not finding.cause_id]
-        silences = explained_by(left)
+        silences = producers.explained_by(left)
         for finding in left:
             silence = [silences[finding.id]] if finding.id in silences else []
             self._link(finding, chain(silence, self._earlier_bouts(finding)))
@@ -161,15 +165,15 @@ class Suspects:
 
     def _join_by_stall(self, late: list[Finding]) -> None:
         """Tables that are late below one silent source are one fault, though nothing watches it."""
-        sources = stalled_sources(late, self.parents, self.loads)
-        stalled_on = {source for found in sources.values() for source in found}
+        stalls = stalled_sources(late, self.parents, self.loads)
+        stalled_on = {source for found in stalls.values() for source in found}
         others = Finding.objects.filter(stalled_source__in=stalled_on).exclude(incident=None)
         waiting = defaultdict(list)
         for other in sorted(others.exclude(id__in=[f.id for f in late]), key=seniority):
             other = self.by_id.setdefault(other.id, other)
             waiting[other.stalled_source_id].append(other)
         for finding in late:
-            if found := sources.get(finding.id):
+            if found := stalls.get(finding.id):
                 source = finding.stalled_source_id = max(found, key=lambda s: (len(waiting[s]), -s))
                 self._link(finding, (f for f in waiting[source] if kinds.overlap(f, finding)))
                 waiting[source].append(finding)

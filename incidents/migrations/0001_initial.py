@@ -106,6 +106,7 @@ class Migration(migrations.Migration):
                             ("schema_changed", "Breaking schema change"),
                             ("skipped_offsets", "Skipped offsets"),
                             ("producer_silent", "Silent producer"),
+                            ("source_down", "Failing source"),
                             ("outage", "Headwater outage"),
                         ],
                         max_length=20,

@@ -22,6 +22,7 @@ class FindingKind(models.TextChoices):
     SCHEMA_CHANGED = "schema_changed", "Breaking schema change"
     SKIPPED_OFFSETS = "skipped_offsets", "Skipped offsets"
     PRODUCER_SILENT = "producer_silent", "Silent producer"
+    SOURCE_DOWN = "source_down", "Failing source"
     OUTAGE = "outage", "Headwater outage"
 
 
@@ -48,8 +49,8 @@ QUALITY_KINDS = (
 class Finding(models.Model):
     """One thing that was wrong from `started_at` until `ended_at`, or still is.
 
-    A finding about a job is repeated for each of its outputs. A silent producer's and an outage's
-    have neither dataset nor job, and their summary is a whole headline.
+    A finding about a job is repeated for each of its outputs. A silent producer's, a failing
+    source's and an outage's have neither dataset nor job, and their summary is a whole headline.
     """
 
     kind = models.CharField(max_length=20, choices=FindingKind)

@@ -63,6 +63,7 @@ class Warehouse(ABC):
     def __init__(self, address: Address, key: str, limits: Limits) -> None:
         self.address, self.key, self.limits = address, key, limits
         self.query_count, self.query_seconds = 0, 0.0
+        self.why_lost = ""  # Set once no further query can be expected to run.
         self._idle: list[Any] = []
         self._slots = threading.Semaphore(limits.parallel_queries)
         self._counting = threading.Lock()
@@ -106,12 +107,16 @@ class Warehouse(ABC):
         added = now.row_count - before.row_count
         return Load(added, at) if added > 0 else None
 
+    def rows_changed(self, before: Table, now: Table) -> bool:
+        """In any way. A doubt counts, since it only has the table's checks run again."""
+        return before.row_count != now.row_count
+
     def query(self, sql: str) -> list[Row]:
         """Every query comes through here. Raises WarehouseError."""
         with self._slots:
             seconds_left = self.limits.seconds_left_today - self.query_seconds
             if seconds_left <= 0:
-                raise Unavailable("The source has used its query time for today.")
+                raise self._lost("The source has used its query time for today.")
             timeout = min(self.limits.timeout_seconds, max(seconds_left, 1))
             connection, began = self._connection(), time.monotonic()
             try:
@@ -159,9 +164,13 @@ class Warehouse(ABC):
             return self.connect()
         except ImportError:
             advice = f"pip install 'headwater[{self.extra}]'"
-            raise Unavailable(f"The driver for {self.title} is missing: {advice}") from None
+            raise self._lost(f"The driver for {self.title} is missing: {advice}") from None
         except Exception as error:
-            raise Unavailable(f"Cannot connect: {self._safe(self.describe(error))}") from None
+            raise self._lost(f"Cannot connect: {self._safe(self.describe(error))}") from None
+
+    def _lost(self, why: str) -> Unavailable:
+        self.why_lost = why
+        return Unavailable(why)
 
     def _discard(self, connection: Any) -> None:
         with suppress(Exception):
@@ -189,6 +198,10 @@ class Warehouse(ABC):
     def as_text(self, expression: str) -> str:
         """Text that compares exactly, whatever the column's collation."""
         return f"CAST({expression} AS {self.text_type})"
+
+    def as_exact_text(self, expression: str) -> str:
+        """Also where a comparison of text ignores spaces at the end."""
+        return self.as_text(expression)
 
     def as_number(self, expression: str) -> str:
         return f"CAST({expression} AS {self.number_type})"

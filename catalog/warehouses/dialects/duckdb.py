@@ -142,6 +142,10 @@ class DuckDB(Warehouse):
         is_changed = len(contents) == 2 and None not in contents and is_same_shape
         return Load(at=at) if is_changed and not self.only_lost_rows(before, now) else None
 
+    def rows_changed(self, before: Table, now: Table) -> bool:
+        is_rewritten = before.signals.get("content") != now.signals.get("content")
+        return is_rewritten or super().rows_changed(before, now)
+
     def only_lost_rows(self, before: Table, now: Table) -> bool:
         """Deleted rows keep their slots, or are swept away; neither tells of new data."""
         return (now.row_count or 0) < (before.row_count or 0) and bool(

@@ -160,6 +160,9 @@ class MySQL(Warehouse):
             return Load(at=datetime.fromtimestamp(modified, UTC))
         return None
 
+    def rows_changed(self, before: Table, now: Table) -> bool:
+        return before.signals != now.signals
+
     def is_dropped(self, missing: Table, listed: Sequence[Table]) -> bool:
         try:
             self.query(f"SELECT 1 FROM {self.relation(missing)} WHERE FALSE")
@@ -178,6 +181,9 @@ class MySQL(Warehouse):
 
     def as_text(self, expression: str) -> str:
         return f"CONVERT({expression} USING utf8mb4) COLLATE utf8mb4_bin"
+
+    def as_exact_text(self, expression: str) -> str:
+        return f"CAST({self.as_text(expression)} AS BINARY)"
 
     def epoch(self, time: str) -> str:
         return f"TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {time}) / 1e6"

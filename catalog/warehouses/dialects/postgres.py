@@ -14,15 +14,17 @@ from catalog.warehouses.dialects.base import (
     Warehouse,
     host_and_port,
 )
-from catalog.warehouses.dialects.postgres_loads import load_between
+from catalog.warehouses.dialects.postgres_loads import load_between, rows_changed
 from catalog.warehouses.tables import Load, Statement, Table
 
 # Set for each transaction, since SQL can change a session's defaults and poolers share sessions.
+# Without row_security, a policy that hides rows is an error, where it would let every check pass.
 BEGIN = """
     BEGIN READ ONLY;
     SET LOCAL statement_timeout = {milliseconds}; SET LOCAL lock_timeout = '20s';
     SET LOCAL TimeZone = 'UTC'; SET LOCAL standard_conforming_strings = on;
-    SET LOCAL extra_float_digits = 3; SET LOCAL work_mem = '64MB'; SET LOCAL jit = off
+    SET LOCAL extra_float_digits = 3; SET LOCAL work_mem = '64MB'; SET LOCAL jit = off;
+    SET LOCAL row_security = off
 """
 CAN_WRITE = """
     SELECT has_database_privilege(current_database(), 'CREATE') OR EXISTS (
@@ -84,6 +86,8 @@ class Postgres(Warehouse):
     def describe(self, error: Exception) -> str:
         if isinstance(error, psycopg.errors.RaiseException):
             return "A function in the warehouse raised an error."  # Its text may be anything.
+        if isinstance(error, psycopg.errors.NumericValueOutOfRange):
+            return "A number is out of range."  # Its text begins with the value.
         return str(error).removeprefix("connection failed: ")
 
     def list_tables(self, crawl: Crawl) -> list[Table]:
@@ -94,6 +98,9 @@ class Postgres(Warehouse):
 
     def load_between(self, before: Table, now: Table) -> Load | None:
         return load_between(self, before, now)
+
+    def rows_changed(self, before: Table, now: Table) -> bool:
+        return rows_changed(before, now)
 
     def can_write(self) -> bool | None:
         return bool(self.query(CAN_WRITE)[0][0])

@@ -46,6 +46,14 @@ class Counters(NamedTuple):
         return any(getattr(self, name) < getattr(before, name) for name in rising)
 
 
+def rows_changed(before: Table, now: Table) -> bool:
+    def writes(table: Table) -> dict[str, tuple[int, ...]]:
+        parts = {part: Counters(*values) for part, values in table.signals.items()}
+        return {part: (c.file, c.inserted, c.updated, c.deleted) for part, c in parts.items()}
+
+    return writes(before) != writes(now)
+
+
 def load_between(warehouse: Warehouse, before: Table, now: Table) -> Load | None:
     """Partition by partition, so that dropping one does not look like a reset."""
     added: list[int] = []
