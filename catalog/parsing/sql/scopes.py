@@ -32,6 +32,8 @@ class Scope:
     trace: Callable[[exp.Expr, "Scope"], Relation]
     outer: "Scope | None" = None
     ctes: dict[str, Relation] = field(default_factory=dict)
+    variables: dict[str, Uses] = field(default_factory=dict)
+    counts_columns: bool = False  # `$1` is the first column, and not a value that is bound.
     sources: list[tuple[str, Relation]] = field(default_factory=list)
     joined: dict[str, Uses] = field(default_factory=dict)  # The columns that USING makes one.
     star: list[tuple[str, Uses]] = field(default_factory=list)
@@ -39,7 +41,7 @@ class Scope:
     windows: dict[str, exp.Expr] = field(default_factory=dict)
 
     def inner(self) -> "Scope":
-        return Scope(self.trace, self, self.ctes)
+        return Scope(self.trace, self, self.ctes, self.variables, self.counts_columns)
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -81,6 +83,10 @@ class Scope:
             elif isinstance(node, exp.Star):
                 if not isinstance(node.parent, exp.Count):
                     found |= together(each.everything for each in self.relations)
+            elif isinstance(node, exp.Comprehension):
+                found |= self._comprehension(node)
+            elif isinstance(node, exp.PositionalColumn | exp.Parameter):
+                found |= self._parameter(node, self.relations)
             elif isinstance(node, exp.Columns):
                 raise BadSql("COLUMNS(...) chooses columns by a pattern, which is not traced.")
             else:
@@ -95,7 +101,25 @@ class Scope:
         base = self.windows.get(window.alias.casefold())
         return found | self._window(base) if base and base is not window else found
 
+    def _comprehension(self, node: exp.Expr) -> Uses:
+        items, inner = self.uses(node.args["iterator"]), self.inner()
+        inner.joined[node.expression.name.casefold()] = items
+        return items | inner.uses(node.this) | inner.uses(node.args.get("condition"))
+
+    def _parameter(self, node: exp.Expr, relations: list[Relation]) -> Uses:
+        """A script's variable, or a column by its position, as in `$2`."""
+        if not node.name.isdecimal():
+            return self.variables.get(node.name.casefold(), NOTHING)
+        if not (isinstance(node, exp.PositionalColumn) or self.counts_columns):
+            return NOTHING
+        columns = [uses for each in relations for _, uses in each.columns]
+        if any(each.rests for each in relations) or not 0 < int(node.name) <= len(columns):
+            return at_most(MAYBE, together(each.everything for each in relations))
+        return columns[int(node.name) - 1]
+
     def _column(self, column: exp.Column) -> Uses:
+        if isinstance(column.this, exp.Parameter) and (relation := self.source(column.table)):
+            return self._parameter(column.this, [relation])
         if not column.table:
             return self.unqualified(column.name)
         parts = [part.name for part in column.parts]
@@ -123,8 +147,10 @@ class Scope:
                 # A nearer table, whose columns are unknown, may have one of this name.
                 rival = one_of(name, rests)
                 return found if rival <= found else at_most(MAYBE, found | rival)
-        if (whole_row := self.source(name)) and not rests:
-            return whole_row.everything
+        if folded in self.variables:
+            return self.variables[folded]
+        if whole_row := self.source(name):
+            return at_most(MAYBE, whole_row.everything) if rests else whole_row.everything
         if folded in KEYWORDS and not rests:
             return NOTHING
         return _or_lost(name, rests or [spare for r in self.relations for spare in r.spares])

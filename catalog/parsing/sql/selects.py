@@ -23,6 +23,7 @@ from catalog.parsing.sql.syntax import BadSql
 # In these, an expression cannot use an alias from earlier in its SELECT list.
 NO_LATERAL_ALIASES = ("postgres", "bigquery", "mysql", "tsql", "trino", "presto", "athena", "hive")
 EPHEMERAL_PREFIX = "__dbt__cte__"
+ROWS = (exp.Explode, exp.Inline, exp.ExplodingGenerateSeries)  # Selected, these multiply rows.
 
 
 class Tracer:
@@ -111,7 +112,12 @@ class Tracer:
             if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
                 self._expand(item, scope, relation)
                 continue
+            if isinstance(item, exp.Dot) and item.is_star:  # A record's fields are not known.
+                relation.rests.append(scope.uses(item.this))
+                continue
             uses = scope.uses(item.this if isinstance(item, exp.Alias) else item)
+            if isinstance(item.this if isinstance(item, exp.Alias | exp.Aliases) else item, ROWS):
+                shaping |= at_most(SHAPES, uses)
             names = [each.name for each in item.aliases] if isinstance(item, exp.Aliases) else []
             relation.columns += [(name, uses) for name in names or [_name_of(item, position)]]
             if isinstance(item, exp.Alias):
@@ -135,8 +141,8 @@ class Tracer:
 
     def _limited(self, query: exp.Expr, scope: Scope, relation: Relation) -> Uses:
         """An order matters only where it decides which rows are kept."""
-        is_cut = query.args.get("limit") or query.args.get("offset")
-        return _keys(_order_of(query), scope, relation) if is_cut else NOTHING
+        cut = query.args.get("limit") or query.args.get("offset")
+        return _keys([*_order_of(query), *cut.expressions], scope, relation) if cut else NOTHING
 
     def _expand(self, item: exp.Expr, scope: Scope, into: Relation) -> None:
         star = item if isinstance(item, exp.Star) else item.this
@@ -166,9 +172,9 @@ class Tracer:
         """Puts FROM and each JOIN in the scope, and returns what shapes their rows."""
         first = query.args.get("from_")
         shaping = self.add_source(first.this, scope) if first else NOTHING
-        return shaping | self._add_joins(query, scope)
+        return shaping | self.add_joins(query, scope)
 
-    def _add_joins(self, holder: exp.Expr, scope: Scope) -> Uses:
+    def add_joins(self, holder: exp.Expr, scope: Scope) -> Uses:
         shaping = NOTHING
         for lateral in holder.args.get("laterals") or ():
             shaping |= self.add_source(lateral, scope)
@@ -181,13 +187,13 @@ class Tracer:
         if inside and inside.args.get("joins") and not isinstance(inside, exp.Select):
             if source.alias:
                 raise BadSql("A join in brackets with an alias of its own is not traced.")
-            return self.add_source(inside, scope) | self._add_joins(source, scope)  # (a JOIN b)
+            return self.add_source(inside, scope) | self.add_joins(source, scope)  # (a JOIN b)
         relation, alias = self._relation(source, scope), source.alias_or_name
         for pivot in source.args.get("pivots") or ():
             relation, alias = _pivoted(pivot, relation, alias, scope), pivot.alias or alias
         scope.sources.append((alias.casefold(), relation))
         scope.star = scope.star + relation.columns
-        return relation.shaping | self._add_joins(source, scope)
+        return relation.shaping | self.add_joins(source, scope)
 
     def _join(self, join: exp.Join, scope: Scope) -> Uses:
         left, star = scope.relations, scope.star
@@ -224,6 +230,13 @@ class Tracer:
 
     def _relation(self, source: exp.Expr, scope: Scope) -> Relation:
         names = source.alias_column_names
+        if isinstance(source.this, exp.DynamicIdentifier) or (
+            isinstance(source, exp.TableFromRows) and not isinstance(source.this, exp.Func)
+        ):
+            text = source.this.this if isinstance(source, exp.Table) else source.this
+            if not text.is_string:
+                raise BadSql("A variable names one of its tables.")
+            source = exp.to_table(text.name, dialect=self.dialect)
         if isinstance(source, exp.Table) and not isinstance(source.this, exp.Func):
             local = None if source.db else scope.ctes.get(source.name.casefold())
             return (local or self.table(source)).renamed(names)

@@ -53,6 +53,29 @@ mysql | select `x` from `s`.`a` where `y` = "text" | a.x>x a.y~
 tsql | select top 1 [x] into s.out from a order by y | a.x>x a.y~
 redshift | select listagg(x) within group (order by y) l from a | a.x>l a.y>l
 trino | select e from a cross join unnest(x) as t (e) | a.x>e a.x~
+postgres | create temp table t as select x m, y n from a; update t set m = n; insert into out (k) select m from t | a.x>k a.y>k
+postgres | create temp table t as select x m, y n from a; delete from t where n > 0; insert into out (k) select m from t | a.x>k a.y~
+postgres | insert into out (k) select x from a; update out set v = k | a.x>k a.x>v
+postgres | insert into out select x, y from a on conflict (k) do update set v = (select max(z) from b) | a.x>k a.x~ a.y>v b.z>v
+mysql | insert into out (k) select x from a on duplicate key update v = values(k) + id | a.x>k a.x>v a.id>v
+postgres | update out set (k, v) = (select id, z from b) | b.id>k b.z>v
+postgres | update out set (k, v) = (x, y) from a | a.x>k a.y>v
+mysql | update out join b on b.id = out.k set out.v = b.z | b.id~ b.z>v
+tsql | update o set v = b.z from out o join b on b.id = o.k | b.id~ b.z>v
+postgres | create table s.new as select x k from a; alter table s.out rename to old; alter table s.new rename to out | a.x>k
+snowflake | create table new as select x k from a; alter table out swap with new | a.x>k
+snowflake | create or replace table out clone b | b.id>id b.z>z
+spark | cache table t as select x from a; insert overwrite table out partition (k = '1') select x from t | a.x>v
+bigquery | declare m default (select max(z) from b); insert into out (k) select x from a where y > m | a.x>k a.y~ b.z~
+tsql | declare @m int; select @m = max(z) from b; insert into out (k) select @m | b.z>k
+postgres | select unnest(x) u, y from a | a.x>u a.x~ a.y>y
+postgres | select row_to_json(t) j from p t | p.*?j
+postgres | select $1 v from a |
+snowflake | select $2 v, t.$3 w from identifier('db.s.a') t | a.x>v a.y>w
+snowflake | select z from table('db.s.b') | b.z>z
+duckdb | select #2 v, [e + 1 for e in y] l from a | a.x>v a.y>l
+bigquery | select array_agg(x)[offset(0)].* from a | a.x?
+clickhouse | select x from a order by y limit 1 by id | a.id~ a.x>x a.y~
 no-such-dialect | select x from a | a.x>x
 """
 
