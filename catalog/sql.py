@@ -1,6 +1,6 @@
 """Set-based SQL. Rows travel as one JSON parameter, which PostgreSQL types by their table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
@@ -12,6 +12,10 @@ from psycopg import sql
 from psycopg.types.string import TextLoader
 
 Row = dict[str, Any]
+# psycopg's own is compiled, and many times faster than the one that Django puts in its place.
+_TIME_LOADER: Any = psycopg.adapters.get_loader(
+    psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT
+)
 
 
 class Lock(IntEnum):
@@ -26,6 +30,7 @@ def _cursor() -> Iterator[psycopg.Cursor[Any]]:
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.adapters.register_loader("uuid", TextLoader)  # Keys are text in Python.
+        cursor.adapters.register_loader("timestamptz", _TIME_LOADER)
         yield cursor
 
 
@@ -43,6 +48,11 @@ def query_binary(statement: str, **parameters: object) -> list[Any]:
 def execute(statement: str | sql.Composed, **parameters: object) -> None:
     with _cursor() as cursor:
         cursor.execute(statement, parameters)
+
+
+def as_array(keys: Iterable[object]) -> str:
+    """Ids or uuids as an array's text. psycopg writes a list out item by item, in Python."""
+    return f"{{{','.join(map(str, keys))}}}"
 
 
 def as_json(rows: object) -> str:

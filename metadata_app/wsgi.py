@@ -11,6 +11,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metadata_app.settings")
 _django = get_wsgi_application()
 reverse("healthz")  # Imports every view now, not during someone's first request.
 gc.freeze()
+gc.set_threshold(50_000)  # A large answer makes that many objects, and no cycles.
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

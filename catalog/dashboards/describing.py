@@ -7,10 +7,10 @@ from typing import Any
 from accounts.actors import Actor
 from catalog.assets.refreshing import details_of
 from catalog.dashboards.versions import query_edits
-from catalog.lineage.columns import Place, walk_column
 from catalog.lineage.coverage import coverage_of
-from catalog.lineage.graphs import health_beneath
+from catalog.lineage.health import follow_health, health_beneath
 from catalog.lineage.impact import reach
+from catalog.lineage.paths import Place, walk_column
 from catalog.lineage.walking import neighbours
 from catalog.models import Access, Asset, DatasetName, Kind, Reader, Run
 from catalog.parsing.facts import value_of
@@ -52,14 +52,15 @@ def describe(asset: Asset, actor: Actor) -> dict[str, Any]:
         assets.filter(id__any=neighbours([asset.id], direction)[asset.id]).order_by("kind", "leaf")
         for direction in ("upstream", "downstream")
     )
+    follow_health(sources := sources.with_health(), actor)
     return {
         "asset": asset,
-        "health": health_beneath([asset], actor)[asset.id],
+        "health": health_beneath({asset.id: asset.health}, actor)[asset.id],
         "definition": value_of(details.definition),
         "url": value_of(details.url),
         "coverage": coverage,
         "chains": [(name, _chain(asset, name, actor)) for name in coverage.columns[:CHAINS_SHOWN]],
-        "sources": sources.with_health(),
+        "sources": sources,
         "readers": [each for each in readers if each.kind not in (Kind.REPORT, Kind.CONSUMER)],
         "report": next((each for each in readers if each.kind == Kind.REPORT), None),
         "downstream": reach([asset.id], "downstream", actor),

@@ -4,7 +4,7 @@ from django.shortcuts import render
 
 from accounts.access import Request, allow
 from accounts.roles import READERS
-from catalog.lineage.graphs import health_beneath
+from catalog.lineage.health import health_beneath
 from catalog.models import Asset, Kind
 from catalog.models.assets import CONSUMING
 from catalog.paging import paginate
@@ -19,7 +19,7 @@ def reader_list(request: Request) -> HttpResponse:
     assets = assets.filter(kind__in=CONSUMING, is_removed=False)
     counts = dict(assets.values_list("kind").annotate(Count("id")))
     page = paginate(request, assets.filter(kind=kind).with_health().order_by("leaf", "id"))
-    healths = health_beneath(page.rows, request.actor)
+    healths = health_beneath({each.id: each.health for each in page.rows}, request.actor)
     context = {
         "kind": kind,
         "noun": kind.label if kind in TABS[2:] else kind.value,

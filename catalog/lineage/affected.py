@@ -10,7 +10,9 @@ import msgspec
 from accounts.actors import Actor
 from accounts.models import Team
 from catalog.checks.results import latest_results
-from catalog.lineage.columns import ALL_ROWS, is_same_data, spread_of
+from catalog.lineage.columns import Faulty, is_same_data, spread_of
+from catalog.lineage.edges import ALL_ROWS, Since
+from catalog.lineage.health import health_beneath
 from catalog.lineage.rebuilding import Interval, Plan, rebuild_plan
 from catalog.lineage.walking import walk
 from catalog.models import Asset, Health, Kind, Registration, Result
@@ -72,19 +74,22 @@ def impact_of(
     interval: Interval | None = None,
     as_of: datetime | None = None,
 ) -> Impact:
-    columns: dict[int, dict[str, bool]] = {}
-    if column is None:
-        hops = walk([dataset_id], "downstream", as_of=as_of).hops
-    else:
-        spread = spread_of(dataset_id, column, as_of)
-        hops, columns = spread.hops, spread.columns
     impact = Impact()
+    # A job that reads something else by now still holds what it read of the interval.
+    when = as_of or (Since(interval.start) if interval else None)
+    spread = None if column is None else spread_of(dataset_id, column, when)
+    columns: dict[int, Faulty] = spread.columns if spread else {}
+    hops = spread.hops if spread else {}
+    if interval or not spread:
+        walked = walk([dataset_id], "downstream", as_of=when)
+        hops = hops if spread else walked.hops
     if interval:
-        within = None if column is None else {id_ for id_, found in columns.items() if found}
-        impact.plan = rebuild_plan(dataset_id, interval, actor, within, as_of)
+        feeding = walked.reversed().neighbours
+        sources = {id_: found for id_, found in feeding.items() if not spread or id_ in columns}
+        impact.plan = rebuild_plan(dataset_id, interval, sources, actor)
         hops = {id_: count for id_, count in hops.items() if id_ in impact.plan.reached}
 
-    assets = Asset.objects.visible_to(actor).filter(id__any=[*hops, dataset_id]).with_health()
+    assets = Asset.objects.visible_to(actor).filter(id__any={*hops, dataset_id}).with_health()
     contacts = {name.casefold(): to for name, to in Team.objects.values_list("name", "contact")}
     found: dict[int, Affected] = {}
     failing = []
@@ -109,6 +114,10 @@ def impact_of(
         if each.kind != Kind.CONSUMER:
             lists.get(each.kind, impact.dashboards).append(each)
             owned[each.owner, each.contact] += 1
+    readers = [*impact.dashboards, *impact.reports]
+    healths = health_beneath({each.id: each.health for each in readers}, actor)
+    for each in readers:
+        each.health = healths[each.id]
     teams = (AffectedTeam(*team, count) for team, count in owned.items() if team[0])
     impact.teams = sorted(teams, key=lambda team: (-team.asset_count, team.name))
     return impact

@@ -18,10 +18,10 @@ from catalog.assets.api import DatasetReferenceSerializer
 from catalog.assets.lookup import get_dataset
 from catalog.lineage.affected import impact_of
 from catalog.lineage.asking import ImpactQuestion, LineageQuestion
-from catalog.lineage.columns import walk_column
 from catalog.lineage.correcting import CorrectionForm, withdraw
 from catalog.lineage.coverage import coverage_of, unread_sql
 from catalog.lineage.exporting import impact_as_csv
+from catalog.lineage.paths import walk_column
 from catalog.lineage.walking import walk
 from catalog.models import Asset, Correction, Derivation, Edge
 from catalog.models.status import public_health

@@ -6,8 +6,9 @@ from typing import Any
 
 from django import forms
 from django.utils import timezone
+from django.utils.html import format_html_join
 
-from catalog.lineage.coverage import columns_of
+from catalog.lineage.coverage import columns_of, knows_columns
 from catalog.lineage.rebuilding import Interval
 from catalog.models import Asset
 from catalog.parsing.times import parse_time
@@ -41,6 +42,15 @@ class LineageQuestion(forms.Form):
         super().__init__(data)
         self.asset = asset
 
+    def column_options(self, as_of: datetime | None = None) -> str:
+        """Not by a template, which takes 150 ms over a table of 5,000 columns."""
+        chosen = self.data.get("column", "").casefold()
+        options = (
+            (name, " selected" * (name.casefold() == chosen), name[:60] + "…" * (len(name) > 60))
+            for name in columns_of(self.asset, as_of)
+        )
+        return format_html_join("", '<option value="{}"{}>{}</option>', options)
+
     def clean_as_of(self) -> datetime | None:
         moment: datetime | None = self.cleaned_data["as_of"]
         return moment if moment and moment < timezone.now() else None
@@ -62,7 +72,7 @@ class ImpactQuestion(LineageQuestion):
             self.add_error("start", "Give an interval between the years 1971 and 2999.")
         given["interval"] = Interval(start, end or timezone.now()) if start else None
         # A misspelt column would seem to affect nothing.
-        if column and self.asset.schema_id and not self._is_known(column):
+        if column and knows_columns(self.asset) and not self._is_known(column):
             self.add_error("column", f"{self.asset.name} has no column {column}.")
 
     def _is_known(self, column: str) -> bool:

@@ -1,100 +1,30 @@
-"""Follows a column: to where its values come from or go, and to all that a fault in it reaches."""
+"""Follows a fault in one column to all that it reaches, or cannot be shown not to."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple
+from functools import lru_cache
 
-from catalog.lineage.edges import Direction, Flow, flows_from
-from catalog.models import Asset
+import msgspec
+
+from catalog import sql
+from catalog.lineage.edges import ALL_ROWS, Flow, When, flows_from
 from catalog.parsing.facts import ANY_COLUMN
 
-ALL_ROWS = ""  # In place of a column: which rows there are, and so every column.
+SCHEMAS = """
+    SELECT id, (SELECT body FROM catalog_content WHERE digest = schema_id)
+    FROM catalog_asset
+    WHERE id = ANY(%(ids)s::bigint[]) AND schema_id IS NOT NULL
+"""
+
+Faulty = dict[str, bool]  # Columns, and whether lineage shows the fault or only cannot rule it out.
 
 
-class Place(NamedTuple):
-    asset_id: int
-    column: str
-
-    @property
-    def folded(self) -> "Place":
-        """Tools disagree on a column's case, Snowflake's above all."""
-        return Place(self.asset_id, self.column.casefold())
+class _Named(msgspec.Struct, gc=False):
+    name: str
 
 
-@dataclass
-class Path:
-    columns: list[Place] = field(default_factory=list)
-    """Where its values come from or go, nearest first, without temporary tables."""
-
-    steps: list[tuple[Place, Place, bool]] = field(default_factory=list)
-    """Near, far, and whether a value passes. If none does, one only filters, joins or sorts."""
-
-    dead_ends: set[int] = field(default_factory=set)
-    """Assets beyond which some edge has no column lineage."""
-
-    @property
-    def indirect(self) -> list[Place]:
-        return list(dict.fromkeys(far for _, far, is_direct in self.steps if not is_direct))
-
-
-def walk_column(
-    asset_id: int,
-    column: str,
-    direction: Direction,
-    depth: int | None = None,
-    as_of: datetime | None = None,
-) -> Path:
-    return walk_columns([Place(asset_id, column)], direction, depth, as_of)
-
-
-def walk_columns(
-    starts: Collection[Place], direction: Direction, depth: int | None, as_of: datetime | None
-) -> Path:
-    path, seen, hop = Path(), {start.folded for start in starts}, 1
-    # Each place that is looked at, with the last one before it that is no temporary table.
-    level = {(start, start) for start in starts}
-    passed: set[tuple[Place, Place]] = set()
-    while level and (depth is None or hop <= depth):
-        following = set()
-        while level:
-            flows: dict[int, dict[int, Flow]] = defaultdict(dict)
-            asked = {place.asset_id for place, _ in level}
-            for (near, far), flow in sorted(flows_from(asked, direction, as_of).items()):
-                flows[near][far] = flow
-            current, level = sorted(level), set()
-            for place, origin in current:
-                for far, flow in flows[place.asset_id].items():
-                    if flow.is_unknown:
-                        path.dead_ends.add(origin.asset_id)
-                    for name, is_direct in _across(place.column, flow, direction):
-                        there = Place(far, name)
-                        if flow.is_temporary:
-                            if is_direct and (there, origin) not in passed:
-                                passed.add((there, origin))
-                                level.add((there, origin))
-                            continue
-                        path.steps.append((origin, there, is_direct))
-                        if is_direct and there.folded not in seen:
-                            seen.add(there.folded)
-                            path.columns.append(there)
-                            following.add((there, there))
-        level, hop = following, hop + 1
-    return path
-
-
-def _across(column: str, flow: Flow, direction: Direction) -> Iterator[tuple[str, bool]]:
-    folded, is_down = column.casefold(), direction == "downstream"
-    for link in flow.links:
-        if not link.is_certain:
-            continue
-        here, there = (link.source, link.target) if is_down else (link.target, link.source)
-        if here == there == ANY_COLUMN:
-            if not flow.fills(column):
-                yield column, True
-        elif here.casefold() == folded or (here == ALL_ROWS and not is_down):
-            yield there, link.is_direct
+NAMES = msgspec.json.Decoder(list[_Named])
 
 
 @dataclass
@@ -102,30 +32,28 @@ class Spread:
     """What a fault in one column reaches."""
 
     hops: dict[int, int] = field(default_factory=dict)
-    columns: dict[int, dict[str, bool]] = field(default_factory=lambda: defaultdict(dict))
-    """By asset, each column reached, and whether lineage shows that or only cannot rule it out."""
+    columns: dict[int, Faulty] = field(default_factory=lambda: defaultdict(dict))
 
 
 def spread_of(
-    asset_id: int, column: str, as_of: datetime | None = None, within: set[int] | None = None
+    asset_id: int, column: str, as_of: When = None, within: set[int] | None = None
 ) -> Spread:
     """Unlike a walk, it follows filters and joins, and every edge whose columns are unknown."""
     spread = Spread()
     spread.columns[asset_id][column] = True
+    readers: dict[int, list[tuple[int, Flow]]] = {}
     level, hop = {asset_id: {column: True}}, 1
     while level:
-        following: dict[int, dict[str, bool]] = defaultdict(dict)
-        flows = flows_from(level, "downstream", as_of)
-        if within is not None:
-            flows = {ends: flow for ends, flow in flows.items() if ends[1] in within}
-        doubtful = {
-            far
-            for (near, far), flow in flows.items()
-            if flow.is_only_reported and not all(flow.fills(c) for c in level[near] if c)
-        }
-        untraced = _untraced(doubtful, as_of)
-        for (near, far), flow in flows.items():
-            for name, is_sure in _reached(level[near], flow, untraced.get(far, set())):
+        new = level.keys() - readers.keys()
+        readers |= {near: [] for near in new}
+        for (near, far), flow in flows_from(new, "downstream", as_of).items():
+            if within is None or far in within:
+                readers[near].append((far, flow))
+        steps = [(faulty, *step) for near, faulty in level.items() for step in readers[near]]
+        untraced = _untraced(steps, as_of)
+        following: dict[int, Faulty] = defaultdict(dict)
+        for faulty, far, flow in steps:
+            for name, is_sure in _reached(faulty, flow, untraced.get(far, set())):
                 if spread.columns[far].get(name, -1) < is_sure:
                     spread.columns[far][name] = following[far][name] = is_sure
                 if not flow.is_temporary and far != asset_id:
@@ -134,7 +62,7 @@ def spread_of(
     return spread
 
 
-def _reached(faulty: dict[str, bool], flow: Flow, untraced: set[str]) -> Iterator[tuple[str, bool]]:
+def _reached(faulty: Faulty, flow: Flow, untraced: set[str]) -> Iterator[tuple[str, bool]]:
     for column, is_sure in faulty.items():
         if column == ALL_ROWS:
             yield ALL_ROWS, is_sure
@@ -143,26 +71,44 @@ def _reached(faulty: dict[str, bool], flow: Flow, untraced: set[str]) -> Iterato
             yield ALL_ROWS, False
         if column.casefold() in untraced:
             yield column, False
-        for link in flow.links:
+        roots = (_root(column), ANY_COLUMN)
+        for link in [link for link in flow.links if _root(link.source) in roots]:
             if link.source == ANY_COLUMN or is_same_data(link.source, column):
                 target = column if link.target == ANY_COLUMN else link.target
                 yield target, is_sure and link.is_certain
 
 
+@lru_cache(maxsize=20_000)
+def _root(column: str) -> str:
+    return column.casefold().partition(".")[0]
+
+
 def is_same_data(one: str, other: str) -> bool:
     """The same column, or a record and one of its fields."""
-    one, other = one.casefold(), other.casefold()
-    if "." not in one and "." not in other:
-        return one == other
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
+    one, other = f"{one.casefold()}.", f"{other.casefold()}."
+    return one.startswith(other) or other.startswith(one)
 
 
-def _untraced(asset_ids: set[int], as_of: datetime | None) -> dict[int, set[str]]:
-    """The columns that a tool's column lineage leaves out. Their namesakes may well feed them."""
-    if not asset_ids:
-        return {}
-    assets = Asset.objects.filter(id__any=asset_ids).select_related("schema").only("schema__body")
-    untraced = {asset.id: {column.name.casefold() for column in asset.columns} for asset in assets}
-    for (near, _), flow in flows_from(asset_ids, "upstream", as_of).items():
-        untraced[near] -= {link.target.casefold() for link in flow.links}
+def _untraced(steps: list[tuple[Faulty, int, Flow]], as_of: When) -> dict[int, set[str]]:
+    """Readers' columns that a tool's lineage leaves out, and that a faulty namesake may feed."""
+    doubts: dict[int, set[str]] = defaultdict(set)
+    for faulty, far, flow in steps:
+        if flow.is_only_reported:
+            doubts[far].update(name.casefold() for name in faulty if name)
+    for _, far, flow in steps:
+        _strike_off(doubts[far], flow)
+    untraced = {}
+    asked = sql.as_array(far for far, names in doubts.items() if names)
+    for far, body in sql.query(SCHEMAS, ids=asked):
+        if found := doubts[far].intersection([each.name.casefold() for each in NAMES.decode(body)]):
+            untraced[far] = found
+    for (near, _), flow in flows_from(untraced, "upstream", as_of).items():
+        _strike_off(untraced[near], flow)
     return untraced
+
+
+def _strike_off(names: set[str], flow: Flow) -> None:
+    for link in flow.links:
+        if not names:
+            return
+        names.discard(link.target.casefold())

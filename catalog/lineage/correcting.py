@@ -11,7 +11,7 @@ from accounts.audit import audit
 from catalog import sql
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.ingest.waking import wake_worker
-from catalog.lineage.coverage import columns_of
+from catalog.lineage.coverage import columns_of, knows_columns
 from catalog.lineage.derivations import note_rewired
 from catalog.lineage.writing import define_sources, mark_current_edges
 from catalog.models import Asset, Correction, Edge, Origin
@@ -62,7 +62,7 @@ class CorrectionForm(forms.Form):
         if given["target_column"] and not given["source_column"]:
             self.add_error("source_column", "Give the column that it comes from.")
         for end, key in (("upstream", "source_column"), ("downstream", "target_column")):
-            if given.get(key) and given[end].schema_id:
+            if given.get(key) and knows_columns(given[end]):
                 spellings = {name.casefold(): name for name in columns_of(given[end])}
                 if given[key].casefold() in spellings:
                     given[key] = spellings[given[key].casefold()]

@@ -91,6 +91,11 @@ def columns_of(asset: Asset, as_of: datetime | None = None, with_read: bool = Fa
     ]
 
 
+def knows_columns(asset: Asset) -> bool:
+    """Whether a name that `columns_of` lacks must be a mistake."""
+    return bool(asset.schema_id) or asset.derivations.filter(is_complete=True).exists()
+
+
 def unread_sql(actor: Actor) -> QuerySet[Derivation]:
     """The SQL that gave no lineage, or not all of it, each with the reason."""
     derivations = Derivation.objects.visible_to(actor).exclude(problem="")

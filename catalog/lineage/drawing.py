@@ -8,10 +8,10 @@ from django.urls import reverse
 from django.utils.text import capfirst
 
 from catalog.assets.refreshing import details_of
-from catalog.lineage.columns import Place
 from catalog.lineage.coverage import columns_of
 from catalog.lineage.graphs import DIRECTIONS, Graph, Node, View
 from catalog.lineage.layout import CARD_WIDTH, Layout, curve, lay_out
+from catalog.lineage.paths import Place
 from catalog.models import DatasetName, Edge, Kind, Origin
 from catalog.models.assets import AUDIENCES
 from catalog.parsing.facts import value_of

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -15,21 +15,36 @@ from catalog.parsing.facts import ColumnLink
 
 Direction = Literal["upstream", "downstream"]
 
+ALL_ROWS = ""  # In place of a column: which rows there are, and so every column.
+IS_REJECTED = """EXISTS (
+    SELECT FROM catalog_correction
+    WHERE (downstream_id, upstream_id) = (edge.downstream_id, edge.upstream_id)
+        AND is_wrong AND source_column = '' AND withdrawn_at IS NULL
+    OFFSET 0
+)"""
 LINKS = msgspec.json.Decoder(list[ColumnLink])
-# A dashboard that was deleted reads nothing, but a table that left its project may still be there.
-NOW = """
-    SELECT edge.{near}_id, edge.{far}_id, far.is_temporary {more}
+# The few assets that a walk treats apart have an index of their own.
+FROM_EDGES = """
+    SELECT edge.{near}_id, edge.{far}_id, far.is_temporary IS TRUE {more}
     FROM catalog_edge AS edge
-    JOIN catalog_asset AS far ON far.id = edge.{far}_id,
-    LATERAL (SELECT edge.column_links_id AS reported, edge.inferred_links_id AS inferred) AS links
-    WHERE edge.{near}_id = ANY(%(ids)s::bigint[]) AND edge.is_current
-        AND NOT (far.is_removed AND far.kind <> 'dataset' AND far.id = edge.downstream_id)
+    LEFT JOIN catalog_asset AS far
+        ON far.id = edge.{far}_id AND (far.is_temporary OR far.is_removed)
 """
+# A dashboard that was deleted reads nothing, but a table that left its project may still be there.
+NOW = f"""
+    {FROM_EDGES},
+    LATERAL (SELECT edge.column_links_id AS reported, edge.inferred_links_id AS inferred) AS links
+    WHERE edge.{{near}}_id = ANY(%(ids)s::bigint[]) AND {{holds}}
+        AND (far.is_removed AND far.kind <> 'dataset' AND far.id = edge.downstream_id) IS NOT TRUE
+"""
+WAS_USED = f"""(
+    edge.is_current
+    OR edge.origin = 'observed' AND edge.last_seen_at >= %(as_of)s AND NOT {IS_REJECTED}
+)"""
 # The rule by which `catalog.lineage.writing` marks edges as current, over the runs until then.
-THEN = """
-    SELECT edge.{near}_id, edge.{far}_id, far.is_temporary {more}
-    FROM catalog_edge AS edge
-    JOIN catalog_asset AS far ON far.id = edge.{far}_id
+THEN = (
+    FROM_EDGES
+    + """
     LEFT JOIN LATERAL (
         SELECT sources -> edge.upstream_key::text AS entry
         FROM catalog_access
@@ -60,20 +75,36 @@ THEN = """
                 AND coalesce(withdrawn_at > %(as_of)s, true)
         )
 """
+)
 COUNTS = "SELECT upstream_id, count(DISTINCT downstream_id) FROM ({edges}) AS edges GROUP BY 1"
 WITH_LINKS = ", links.reported, links.inferred, edge.is_whole, edge.origin"
 BODIES = "SELECT digest, body FROM catalog_content WHERE digest = ANY(%(digests)s::uuid[])"
 
 
-@dataclass
+@dataclass(frozen=True)
+class Since:
+    """The edges that hold now, and closed ones that a run has used since then."""
+
+    start: datetime
+
+
+When = datetime | Since | None  # A past moment, or None for now.
+
+
+@dataclass(slots=True)
 class Flow:
     """All that is known of the columns between two assets, from every edge between them."""
 
     is_temporary: bool  # Its far end.
-    links: dict[ColumnLink, str] = field(default_factory=dict)  # With the origin of each.
+    links: list[ColumnLink]  # One that several tell of is there for each.
+    origins: list[str]  # Of each link.
     has_unknown_edge: bool = False
     is_whole: bool = False
     is_only_reported: bool = True
+
+    def add(self, links: list[ColumnLink], origin: str) -> None:
+        self.links += links
+        self.origins += [origin] * len(links)
 
     def fills(self, column: str) -> bool:
         folded = column.casefold()
@@ -86,42 +117,50 @@ class Flow:
 
 
 def edges_from(
-    asset_ids: Collection[int], direction: Direction, as_of: datetime | None = None, more: str = ""
+    asset_ids: Collection[int], direction: Direction, as_of: When = None, more: str = ""
 ) -> list[Any]:
     """Each row has the near asset, the far one, whether that is temporary, and `more`."""
-    return sql.query(_statement(direction, as_of, more), ids=list(asset_ids), as_of=as_of)
+    return _query(_statement(direction, as_of, more), asset_ids, as_of)
 
 
 def neighbour_counts(asset_ids: Collection[int], as_of: datetime | None) -> dict[int, int]:
     """How many assets read each one directly."""
-    statement = COUNTS.format(edges=_statement("downstream", as_of, ""))
-    return dict(sql.query(statement, ids=list(asset_ids), as_of=as_of))
+    return dict(_query(COUNTS.format(edges=_statement("downstream", as_of, "")), asset_ids, as_of))
 
 
-def _statement(direction: Direction, as_of: datetime | None, more: str) -> str:
+def _statement(direction: Direction, as_of: When, more: str) -> str:
     near = "downstream" if direction == "upstream" else "upstream"
-    return (THEN if as_of else NOW).format(near=near, far=direction, more=more)
+    holds = WAS_USED if as_of else "edge.is_current"
+    statement = THEN if isinstance(as_of, datetime) else NOW
+    return statement.format(near=near, far=direction, more=more, holds=holds)
+
+
+def _query(statement: str, asset_ids: Collection[int], as_of: When) -> list[Any]:
+    moment = as_of.start if isinstance(as_of, Since) else as_of
+    return sql.query(statement, ids=sql.as_array(asset_ids), as_of=moment)
 
 
 def flows_from(
-    asset_ids: Collection[int], direction: Direction, as_of: datetime | None = None
+    asset_ids: Collection[int], direction: Direction, as_of: When = None
 ) -> dict[tuple[int, int], Flow]:
     """By near and far asset, with people's corrections."""
+    if not asset_ids:
+        return {}
     rows = edges_from(asset_ids, direction, as_of, WITH_LINKS)
-    digests = list({digest for row in rows for digest in row[3:5] if digest})
+    digests = sql.as_array({digest for row in rows for digest in row[3:5] if digest})
     bodies = {digest: LINKS.decode(body) for digest, body in sql.query(BODIES, digests=digests)}
     flows: dict[tuple[int, int], Flow] = {}
     for near, far, is_temporary, reported, inferred, is_whole, origin in rows:
-        flow = flows.setdefault((near, far), Flow(is_temporary))
+        flow = flows.setdefault((near, far), Flow(is_temporary, [], []))
         if inferred:
-            flow.links |= dict.fromkeys(bodies[inferred], Origin.INFERRED.value)
+            flow.add(bodies[inferred], Origin.INFERRED.value)
             flow.is_whole |= is_whole
             flow.is_only_reported = False
         if reported:
-            flow.links |= dict.fromkeys(bodies[reported], origin)
+            flow.add(bodies[reported], origin)
         # A person who adds one column's link says nothing of the others.
         flow.has_unknown_edge |= not (reported or inferred or origin == Origin.ADDED)
-    _correct(flows, asset_ids, direction, as_of)
+    _correct(flows, asset_ids, direction, as_of if isinstance(as_of, datetime) else None)
     return flows
 
 
@@ -146,11 +185,9 @@ def _correct(
             if not each.source_column:
                 flow.has_unknown_edge |= not (each.is_wrong or flow.links)
             elif each.is_wrong:
-                flow.links = {
-                    link: origin
-                    for link, origin in flow.links.items()
-                    if (link.source.casefold(), link.target.casefold()) != ends
-                }
+                for n, link in reversed(list(enumerate(flow.links))):
+                    if (link.source.casefold(), link.target.casefold()) == ends:
+                        del flow.links[n], flow.origins[n]
             else:
                 link = ColumnLink(each.source_column, each.target_column, bool(each.target_column))
-                flow.links[link] = Origin.ADDED.value
+                flow.add([link], Origin.ADDED.value)

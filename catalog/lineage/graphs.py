@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from accounts.actors import Actor
-from catalog.lineage.columns import Place, walk_columns
 from catalog.lineage.coverage import LAYERS, layer_of
 from catalog.lineage.edges import Direction, neighbour_counts
-from catalog.lineage.walking import datasets_beneath, neighbours, walk
-from catalog.models import Asset, Derivation, Edge, Health, Kind, Status
+from catalog.lineage.health import follow_health, healths_of
+from catalog.lineage.paths import Place, walk_columns
+from catalog.lineage.walking import neighbours
+from catalog.models import Asset, Derivation, Edge, Health, Kind
 from catalog.models.status import worst
 
 NEIGHBOURS_SHOWN = 8
@@ -113,11 +113,11 @@ def graph_of(view: View, actor: Actor) -> Graph:
         graph.steps += path.steps
         dead_ends |= path.dead_ends if direction == "upstream" else set()
     shown = assets.defer("description").in_bulk(hops)
+    follow_health(shown.values(), actor)
     for asset_id, count in hops.items():
         asset = shown[asset_id]
         graph.nodes[str(asset_id)] = Node(str(asset_id), asset.name, asset.health, count, asset)
     _connect(graph, view, shown)
-    _follow_health(graph, shown, actor)
     _light(graph, view, dead_ends)
     if view.group:
         _group(graph, view)
@@ -146,7 +146,7 @@ def _spread(
         }
         found = neighbours(wide | path_starts, direction, view.as_of)
         reached = {far for each in found.values() for far in each}
-        healths = _healths(reached, actor)
+        healths = healths_of(reached, actor)
         level = []
         for near, around in sorted(found.items()):
             wanted = [f for f in around if f in healths and (near in wide or (near, f) in on_path)]
@@ -168,11 +168,6 @@ def _spread(
                 fold.side = side
                 graph.nodes[fold.key] = fold
                 graph.lines[(str(near), fold.key) if sign > 0 else (fold.key, str(near))] = []
-
-
-def _healths(asset_ids: set[int], actor: Actor) -> dict[int, str]:
-    assets: Any = Asset.objects.visible_to(actor).filter(id__any=asset_ids).with_health()
-    return dict(assets.values_list("id", "health"))
 
 
 def _summary(key: str, title: str, healths: Collection[str], hops: int) -> Node:
@@ -203,33 +198,6 @@ def _connect(graph: Graph, view: View, shown: dict[int, Asset]) -> None:
             is_closed = abs(node.hops) >= view.hops and side not in view.open
             if count > 0 and is_outward and is_closed:
                 node.hidden[direction] = count
-
-
-def _follow_health(graph: Graph, shown: dict[int, Asset], actor: Actor) -> None:
-    """A dashboard or a report is as healthy as the datasets that it rests on."""
-    readers = [asset for asset in shown.values() if asset.kind != Kind.DATASET]
-    for asset_id, health in health_beneath(readers, actor).items():
-        graph.nodes[str(asset_id)].health = health
-
-
-def health_beneath(readers: Collection[Asset], actor: Actor) -> dict[int, str]:
-    beneath = datasets_beneath([asset.id for asset in readers])
-    healths = _healths(set().union(*beneath.values()), actor)
-    found: dict[int, str] = {}
-    for asset in readers:
-        parts = [healths[id_] for id_ in beneath[asset.id]]
-        health = worst([asset.health, *parts])
-        is_partly_known = health == Health.GREEN and Health.UNMONITORED in parts
-        found[asset.id] = Health.UNKNOWN if is_partly_known else health
-    # As on the status page, a fault further up may have reached it.
-    green = [id_ for id_, health in found.items() if health == Health.GREEN]
-    upstream = walk(green, "upstream")
-    above = Status.objects.filter(
-        asset__id__any=upstream.hops, health__in=(Health.RED, Health.YELLOW)
-    )
-    faults = set(above.values_list("asset_id", flat=True))
-    found |= {id_: Health.YELLOW for id_ in green if upstream.reached_from([id_]) & faults}
-    return found
 
 
 def _light(graph: Graph, view: View, dead_ends: set[int]) -> None:

@@ -2,6 +2,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from accounts.actors import Actor
+from catalog.lineage.health import follow_health
 from catalog.lineage.walking import Direction, walk
 from catalog.models import Asset, Kind, Registration
 from catalog.models.assets import AUDIENCES
@@ -40,6 +41,7 @@ def reach(dataset_ids: Collection[int], direction: Direction, actor: Actor) -> R
 
     datasets = [asset_id for asset_id in hops if asset_id not in audiences]
     nearest = assets.filter(id__in=datasets[:DATASETS_SHOWN]).defer("description").with_health()
+    follow_health(nearest, actor)
     affected = [asset for asset in audiences.values() if asset.id in reached]
     registrations = Registration.objects.visible_to(actor).filter(consumer__in=affected)
     return Reach(

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -13,8 +14,7 @@ import msgspec
 from accounts.actors import Actor
 from catalog import sql
 from catalog.lineage.ordering import in_stages
-from catalog.lineage.walking import walk
-from catalog.models import Asset, Job, Kind
+from catalog.models import Asset, Kind
 
 _DATE = re.compile(
     r"(?:year=)?((?:19|20)\d\d)(?:[-/]?(?:month=)?(\d\d|(?<==)\d))"
@@ -24,52 +24,47 @@ _DATE = re.compile(
 # last load. A run that ended before the interval began cannot have read it.
 LOADS = """
     SELECT
-        wanted.id, writer.job_id, load.activity_id, load.loaded_at, load.interval_start,
-        load.interval_end, load.partition,
-        CASE WHEN load.activity_id IS NOT NULL THEN ARRAY(
-            SELECT partition FROM catalog_access AS input
+        wanted.id, writer.job_id, writer.name, writer.sources,
+        load.activity_id, load.loaded_at, load.interval_start, load.interval_end, load.partition,
+        CASE WHEN last.reads_partitions THEN ARRAY(
+            SELECT partition FROM catalog_access
             WHERE activity_id = load.activity_id AND NOT is_output AND partition IS NOT NULL
-        ) END,
-        writer.sources
-    FROM unnest(%(ids)s::bigint[], %(starts)s::timestamptz[], %(ends)s::timestamptz[])
-        AS wanted (id, start_at, end_at)
+        ) END
+    FROM json_to_recordset(%(wanted)s::json)
+        AS wanted (id bigint, start_at timestamptz, end_at timestamptz)
     CROSS JOIN LATERAL (
-        SELECT job_id, array_agg(upstream_id) AS sources FROM catalog_edge
+        SELECT job_id, (SELECT name FROM catalog_job WHERE key = job_id),
+            array_agg(upstream_id) AS sources
+        FROM catalog_edge
         WHERE downstream_id = wanted.id AND job_id IS NOT NULL
             AND (is_current OR last_seen_at >= wanted.start_at)
         GROUP BY job_id
     ) AS writer
+    CROSS JOIN LATERAL (
+        SELECT key FROM catalog_datasetname WHERE asset_id = wanted.id OFFSET 0
+    ) AS name
+    CROSS JOIN LATERAL (
+        SELECT activity_id, EXISTS (
+            SELECT FROM catalog_access
+            WHERE activity_id = latest.activity_id AND NOT is_output AND partition IS NOT NULL
+            OFFSET 0
+        ) AS reads_partitions
+        FROM catalog_access AS latest
+        WHERE name_id = name.key AND job_id = writer.job_id AND loaded_at IS NOT NULL
+        ORDER BY loaded_at DESC
+        LIMIT 1
+    ) AS last
     LEFT JOIN LATERAL (
-        SELECT load.*
-        FROM catalog_datasetname AS name,
-        LATERAL (
-            SELECT * FROM catalog_access
-            WHERE name_id = name.key AND job_id = writer.job_id AND loaded_at >= wanted.start_at
-                AND (
-                    partition IS NOT NULL
-                    OR interval_start < wanted.end_at AND interval_end > wanted.start_at
-                    OR coalesce(interval_end <= interval_start, true) AND interval_start
-                        BETWEEN wanted.start_at - %(slack)s AND wanted.end_at + %(slack)s
-                )
-            UNION ALL (
-                SELECT * FROM catalog_access
-                WHERE name_id = name.key AND job_id = writer.job_id
-                    AND loaded_at >= wanted.start_at
-                ORDER BY loaded_at DESC
-                LIMIT 1
+        SELECT * FROM catalog_access
+        WHERE name_id = name.key AND job_id = writer.job_id AND loaded_at >= wanted.start_at
+            AND (
+                activity_id = last.activity_id OR last.reads_partitions OR partition IS NOT NULL
+                OR interval_start < wanted.end_at AND interval_end > wanted.start_at
+                OR coalesce(interval_end <= interval_start, true) AND interval_start
+                    BETWEEN wanted.start_at - %(slack)s AND wanted.end_at + %(slack)s
             )
-        ) AS load
-        WHERE name.asset_id = wanted.id
-    ) AS load ON true
-"""
-HAVE_LOADS = """
-    SELECT asset_id FROM catalog_datasetname AS name
-    WHERE asset_id = ANY(%(ids)s::bigint[]) AND EXISTS (
-        SELECT FROM catalog_access
-        WHERE name_id = name.key AND loaded_at IS NOT NULL AND job_id IS NOT NULL
-            AND sources IS NOT NULL
         OFFSET 0
-    )
+    ) AS load ON true
 """
 # A run that gives one moment for its interval covers at most this much on either side.
 LONGEST_PERIOD = timedelta(days=32)
@@ -78,9 +73,6 @@ LONGEST_PERIOD = timedelta(days=32)
 class Interval(NamedTuple):
     start: datetime
     end: datetime  # Not included.
-
-    def overlaps(self, other: "Interval") -> bool:
-        return self.start < other.end and other.start < self.end
 
 
 class Rerun(msgspec.Struct, gc=False):
@@ -106,85 +98,103 @@ class Plan:
     reached: set[int] = field(default_factory=set)  # Also views and dashboards, which need no run.
 
 
-class _Load(NamedTuple):
+class _Load(msgspec.Struct, gc=False):
     run_id: str
     loaded_at: datetime
     start: datetime | None
     end: datetime | None
     partition: str | None
-    input_partitions: list[str]
+    input_partitions: list[str] | None
+
+
+class _Writer(msgspec.Struct, gc=False):
+    """A job that has loaded a dataset."""
+
+    name: str
+    sources: list[int]
+    loads: list[_Load]
 
 
 def rebuild_plan(
-    dataset_id: int,
-    interval: Interval,
-    actor: Actor,
-    within: Collection[int] | None = None,
-    as_of: datetime | None = None,
+    dataset_id: int, interval: Interval, sources: Mapping[int, Collection[int]], actor: Actor
 ) -> Plan:
-    """What to run again, upstream first, once the dataset's own interval has been put right."""
-    sources = walk([dataset_id], "downstream", as_of=as_of).reversed().neighbours
-    sources.pop(dataset_id, None)
-    ids = [id_ for id_ in sources if within is None or id_ in within]
-    assets = Asset.objects.visible_to(actor).filter(id__any=ids)
-    stored = dict(assets.filter(kind=Kind.DATASET, is_view=False).values_list("id", "name"))
-    temporary = set(assets.filter(is_temporary=True).values_list("id", flat=True))
-    with_loads = {id_ for (id_,) in sql.query(HAVE_LOADS, ids=list(stored))}
+    """What to run again, upstream first, once the dataset's own interval has been put right.
 
+    `sources` has each asset below the dataset, with those that feed it.
+    """
+    below = {id_: found for id_, found in sources.items() if id_ != dataset_id}
+    tables = Asset.objects.visible_to(actor).filter(id__any=below, kind=Kind.DATASET, is_view=False)
+    stored = {id_: rest for id_, *rest in tables.values_list("id", "name", "is_temporary")}
     plan, dirty, number = Plan(), {dataset_id: {interval}}, 1
-    for stage in in_stages({id_: sources[id_] for id_ in ids}):
-        fed = {id_: set().union(*(dirty.get(s, ()) for s in sources[id_])) for id_ in stage}
-        fed = {id_: spans for id_, spans in fed.items() if spans}
+    for stage in in_stages(below):
+        fed = {id_: spans for id_ in stage if (spans := _spans(below[id_], dirty))}
+        writers = _writers({id_: spans for id_, spans in fed.items() if id_ in stored})
         steps = []
-        loads = _loads({id_: spans for id_, spans in fed.items() if id_ in with_loads}, dirty)
-        for id_, spans in fed.items():
-            if id_ not in with_loads:
-                dirty[id_] = spans
-                if id_ in stored and id_ not in temporary:
-                    steps.append(Step(number, id_, stored[id_], None, "", []))
-            for job_id, candidates in loads[id_].items():
-                if runs := _that_read(candidates, spans):
-                    steps.append(Step(number, id_, stored[id_], job_id, "", list(runs.values())))
-                    dirty.setdefault(id_, set()).update(each for each, _ in runs if each)
-                    dirty[id_] |= spans if any(each is None for each, _ in runs) else set()
-        plan.steps += sorted(steps, key=lambda step: step.dataset)
+        for id_ in fed:
+            name, is_temporary = stored.get(id_, ("", True))
+            own, spoilt, unwatched = [], set(), set(below[id_])
+            for job_id, writer in writers.get(id_, {}).items():
+                unwatched.difference_update(writer.sources)
+                if runs := _that_read(writer.loads, spans := _spans(writer.sources, dirty)):
+                    own.append(Step(number, id_, name, job_id, writer.name, runs))
+                    for run in runs:
+                        start, end = run.interval_start, run.interval_end
+                        spoilt.update([Interval(start, end)] if start and end else spans)
+            # Where no run has been reported, nothing shows that the interval was not read.
+            if spans := _spans(unwatched, dirty):
+                spoilt |= spans
+                own = own or ([] if is_temporary else [Step(number, id_, name, None, "", [])])
+            if spoilt:
+                dirty[id_] = spoilt
+            steps += own
+        plan.steps += sorted(steps, key=attrgetter("dataset"))
         number += bool(steps)
-    jobs = Job.objects.visible_to(actor).filter(key__in={s.job_id for s in plan.steps if s.job_id})
-    names = {str(key): name for key, name in jobs.values_list("key", "name")}
-    for step in plan.steps:
-        step.job = names.get(step.job_id or "", "")
     plan.reached = set(dirty)
     return plan
 
 
-def _loads(
-    fed: dict[int, set[Interval]], dirty: Collection[int]
-) -> dict[int, dict[str, list[_Load]]]:
-    found: dict[int, dict[str, list[_Load]]] = defaultdict(lambda: defaultdict(list))
-    if fed:
-        starts = [min(span.start for span in spans) for spans in fed.values()]
-        ends = [max(span.end for span in spans) for spans in fed.values()]
-        rows = sql.query(LOADS, ids=list(fed), starts=starts, ends=ends, slack=LONGEST_PERIOD)
-        for id_, job_id, *load, job_sources in rows:
-            if load[0] and any(source in dirty for source in job_sources):
-                found[id_][job_id].append(_Load(*load))
+def _spans(asset_ids: Iterable[int], dirty: dict[int, set[Interval]]) -> set[Interval]:
+    return set().union(*[dirty[id_] for id_ in asset_ids if id_ in dirty])
+
+
+def _writers(fed: dict[int, set[Interval]]) -> dict[int, dict[str, _Writer]]:
+    found: dict[int, dict[str, _Writer]] = defaultdict(dict)
+    wanted = [
+        {"id": id_, "start_at": min(spans).start, "end_at": max([span.end for span in spans])}
+        for id_, spans in fed.items()
+    ]
+    rows = sql.query(LOADS, wanted=sql.as_json(wanted), slack=LONGEST_PERIOD) if fed else []
+    for id_, job_id, name, sources, *load in rows:
+        if job_id not in found[id_]:
+            found[id_][job_id] = _Writer(name, sources, [])
+        if load[0]:
+            found[id_][job_id].loads.append(_Load(*load))
     return found
 
 
-def _that_read(
-    loads: list[_Load], spans: set[Interval]
-) -> dict[tuple[Interval | None, str], Rerun]:
+def _that_read(loads: list[_Load], spans: set[Interval]) -> list[Rerun]:
     """The latest run of each interval and partition that overlaps one of the spans."""
+    if not spans:
+        return []
     moments = sorted({load.start for load in loads if load.start})
     runs = {}
-    for load in sorted(loads, key=lambda load: load.loaded_at):
-        covered = _nominal(load, moments) or period_of(load.partition or "")
-        read = [covered, *map(period_of, load.input_partitions)]
-        if not any(read) or any(each.overlaps(span) for each in read if each for span in spans):
+    for load in sorted(loads, key=attrgetter("loaded_at")):
+        partition = load.partition or ""
+        covered = _nominal(load, moments) or period_of(partition)
+        read = [*filter(None, [covered, *map(period_of, load.input_partitions or ())])]
+        if not read or _overlap(read, spans):
             start, end = covered or (None, None)
-            partition = load.partition or ""
-            runs[covered, partition] = Rerun(load.run_id, load.loaded_at, start, end, partition)
-    return dict(sorted(runs.items(), key=lambda run: run[1].interval_start or run[1].ended_at))
+            key = covered or frozenset(read), partition
+            runs[key] = Rerun(load.run_id, load.loaded_at, start, end, partition)
+    return sorted(runs.values(), key=lambda run: run.interval_start or run.ended_at)
+
+
+def _overlap(periods: list[Interval], spans: set[Interval]) -> bool:
+    for start, end in periods:
+        for other_start, other_end in spans:
+            if start < other_end and other_start < end:
+                return True
+    return False
 
 
 def _nominal(load: _Load, moments: list[datetime]) -> Interval | None:

@@ -13,7 +13,7 @@ from catalog.assets.lookup import get_dataset
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.lineage.affected import impact_of
 from catalog.lineage.asking import ImpactQuestion, LineageQuestion
-from catalog.lineage.coverage import columns_of, unread_sql
+from catalog.lineage.coverage import unread_sql
 from catalog.lineage.drawing import draw
 from catalog.lineage.graphs import MAX_CARDS, View, graph_of
 from catalog.models import Asset, Correction, Health
@@ -50,7 +50,7 @@ def graph_page(request: Request) -> HttpResponse:
         "view": view,
         "question": question,
         "is_list": asked.get("view") == "list",
-        "columns": columns_of(asset, view.as_of),
+        "column_options": question.column_options(view.as_of),
         "hop_choices": HOPS,
         "groups": GROUPS,
         "limit": graph.is_cut_short and MAX_CARDS,
@@ -87,7 +87,11 @@ def _start_page(request: Request) -> HttpResponse:
 def impact_page(request: Request, dataset_id: int) -> HttpResponse:
     asset = get_dataset(request.actor, dataset_id)
     question = ImpactQuestion(request.GET, asset)
-    context: dict[str, Any] = {"asset": asset, "question": question, "columns": columns_of(asset)}
+    context: dict[str, Any] = {
+        "asset": asset,
+        "question": question,
+        "column_options": question.column_options(),
+    }
     if question.is_valid():
         impact = impact_of(asset.id, request.actor, **question.arguments)
         lists: list[Any] = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from catalog.lineage.edges import Direction as Direction
-from catalog.lineage.edges import edges_from
+from catalog.lineage.edges import When, edges_from
 from catalog.models import Asset
 from catalog.models.assets import AUDIENCES, CONSUMING
 
@@ -42,7 +42,7 @@ def walk(
     direction: Direction,
     depth: int | None = None,
     enough: int | None = None,
-    as_of: datetime | None = None,
+    as_of: When = None,
 ) -> Walk:
     """`enough` ends the walk after the level at which it has reached that many assets."""
     result = Walk()

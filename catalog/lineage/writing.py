@@ -7,6 +7,7 @@ from uuid import UUID
 from accounts.actors import Actor
 from catalog import sql
 from catalog.lineage.derivations import store_content
+from catalog.lineage.edges import IS_REJECTED
 from catalog.models import Asset, Edge, Origin
 from catalog.parsing.facts import ColumnLink, value_of
 from catalog.runs.meaning import Meaning
@@ -64,12 +65,6 @@ TAKE_BACK = """
     WHEN MATCHED THEN
         UPDATE SET first_seen_at = remaining.first_at, last_seen_at = remaining.last_at
 """
-IS_REJECTED = """EXISTS (
-    SELECT FROM catalog_correction
-    WHERE (downstream_id, upstream_id) = (edge.downstream_id, edge.upstream_id)
-        AND is_wrong AND source_column = '' AND withdrawn_at IS NULL
-    OFFSET 0
-)"""
 # For each job and output, the inputs of the latest succeeded run that named any hold now;
 # until there is one, those of the latest run or job event. Its SQL is what will be parsed.
 MARK_CURRENT = f"""

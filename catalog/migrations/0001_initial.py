@@ -1601,6 +1601,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="asset",
             index=models.Index(
+                condition=models.Q(("is_temporary", True), ("is_removed", True), _connector="OR"),
+                fields=["id"],
+                name="asset_passed_over",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
                 condition=models.Q(("kind__in", ("report", "consumer"))),
                 fields=["kind"],
                 name="asset_audiences",

@@ -101,6 +101,11 @@ class Asset(models.Model):
         indexes = [
             models.Index(fields=["leaf", "id"], name="asset_by_leaf"),
             models.Index(fields=["id"], condition=Q(tier=1), name="asset_critical"),
+            models.Index(
+                fields=["id"],
+                condition=Q(is_temporary=True) | Q(is_removed=True),
+                name="asset_passed_over",
+            ),
             models.Index(fields=["kind"], condition=Q(kind__in=AUDIENCES), name="asset_audiences"),
             models.Index(
                 fields=["kind", "leaf"], condition=Q(kind__in=CONSUMING), name="asset_consuming"

@@ -3,6 +3,7 @@ from typing import Any, Self, TypeVar
 from django.db import models
 
 from accounts.actors import Actor
+from catalog.sql import as_array
 
 M = TypeVar("M", bound=models.Model)
 
@@ -26,4 +27,4 @@ class AnyOf(models.Lookup[Any]):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, parameters = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s::bigint[])", [*parameters, list(self.rhs)]
+        return f"{column} = ANY(%s::bigint[])", [*parameters, as_array(self.rhs)]

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts.actors import OPERATOR
+from catalog.lineage.impact import reach
 from catalog.lineage.ordering import in_stages
 from catalog.lineage.rebuilding import period_of
 from tests.catalog.lineage.shop import DEFINITIONS, MODELS, RAW, impact
@@ -56,21 +58,22 @@ def test_only_a_failing_check_on_an_affected_column_confirms(shop, clock):
     assert rows["ledger"]["contact"] == "ledger@example.com"
 
 
-def test_an_interval_gives_the_runs_that_read_it_in_order(api):
-    def ran(name, source, first, hours, output=None):
-        nominal = {
-            "nominalStartTime": minutes(first * 60).isoformat(),
-            "nominalEndTime": minutes((first + hours) * 60).isoformat(),
-        }
-        facets = {} if output else {"nominalTime": nominal}
-        return run_event(
-            at=minutes((first + hours) * 60 + 5),
-            job=name,
-            inputs=[source],
-            outputs=[output or name],
-            **facets,
-        )
+def ran(name, source, first, hours, output=None):
+    nominal = {
+        "nominalStartTime": minutes(first * 60).isoformat(),
+        "nominalEndTime": minutes((first + hours) * 60).isoformat(),
+    }
+    facets = {} if output else {"nominalTime": nominal}
+    return run_event(
+        at=minutes((first + hours) * 60 + 5),
+        job=name,
+        inputs=[source],
+        outputs=[output or name],
+        **facets,
+    )
 
+
+def test_an_interval_gives_the_runs_that_read_it_in_order(api):
     api.send(
         *(ran("hourly", "raw", hour, 1) for hour in range(6)),
         *(ran("thrice", "hourly", hour, 3) for hour in (0, 3)),
@@ -93,6 +96,45 @@ def test_an_interval_gives_the_runs_that_read_it_in_order(api):
     ]
     assert plan[2]["runs"][0]["partition"] == "dt=2026-03-02"
     assert impact(api, "raw", **asked) == ["hourly", "lake", "thrice", "whole"]
+
+
+def test_an_interval_reaches_past_readers_and_those_whose_runs_are_not_reported(api):
+    api.send(
+        *(ran("moved", "raw", 0, 1), ran("moved", "other", 3, 1), ran("below", "moved", 0, 1)),
+        *(ran("mistaken", "raw", 0, 1), ran("procedure", "other", 0, 1)),
+    )
+    api.apply("[{edge: raw, to: procedure}, {edge: raw, to: mistaken, wrong: true}]")
+    asked = {"start": minutes(0).isoformat(), "end": minutes(60).isoformat()}
+    assert impact(api, "raw") == ["procedure"]
+    assert impact(api, "raw", **asked) == ["below", "moved", "procedure"]
+    assert impact(api, "raw", column="id", **asked) == ["below", "moved", "procedure"]
+    plan = api.get(f"datasets/{api.id_of('raw')}/impact", **asked)["plan"]
+    steps = [(step["stage"], step["dataset"], step["job"], len(step["runs"])) for step in plan]
+    assert steps == [(1, "moved", "moved", 1), (1, "procedure", "", 0), (2, "below", "below", 1)]
+
+
+def test_each_run_that_appends_a_partition_of_the_interval_is_repeated(api):
+    days = range(4)
+    api.send(*(ran("all", f"lake/dt=2026-03-0{day + 2}", day * 24, 24, "all") for day in days))
+    asked = {"start": "2026-03-03", "end": "2026-03-04"}
+    [step] = api.get(f"datasets/{api.id_of('lake')}/impact", **asked)["plan"]
+    assert [run["ended_at"][:10] for run in step["runs"]] == ["2026-03-04", "2026-03-05"]
+
+
+def test_a_misspelt_column_is_refused_where_only_sql_gives_the_columns(shop):
+    path = f"/api/v1/datasets/{shop.id_of('s.notes')}/impact"
+    assert shop.request("GET", path, column="nope").status_code == 400
+    answer = shop.try_apply("{edge: s.notes, to: s.fct_revenue, source_column: nope}")
+    assert "s.notes has no column nope" in answer.json()["detail"]
+
+
+def test_a_dashboard_has_the_health_of_its_data_wherever_it_is_listed(shop, clock):
+    shop.send(check_run("s.notes", id=False))
+    notes = shop.id_of("s.notes")
+    [support] = shop.get(f"datasets/{notes}/impact")["dashboards"]
+    assert support["health"] == "red"
+    [(listed, _)] = reach([notes], "downstream", OPERATOR).nearest
+    assert (listed.name, listed.health) == ("Support", "red")
 
 
 @pytest.mark.parametrize(
