@@ -1,14 +1,10 @@
-"""Derives each dataset's changes of schema from what its writers have said.
-
-A writer is compared with what it said before, since another tool spells types its own way and may
-list only the columns that it touches. A change that a second writer then reports is not a new one.
-"""
+"""Stores each dataset's changes of schema, and lists its versions."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -16,9 +12,11 @@ from accounts.actors import Actor
 from catalog import sql
 from catalog.models import Asset, Content, Event, Job, Run, SchemaChange
 from catalog.parsing.facts import Column
-from catalog.schemas.diffing import Difference, by_name, compare
+from catalog.schemas.diffing import Difference
+from catalog.schemas.writers import Turn, changes_of
 
-# Most loads repeat the schema before them, and cost two index lookups here.
+# Most loads repeat the schema before them, and cost two index lookups here. It looks back
+# over several loads, since a writer's last schema may lie behind those of other writers.
 VARIED = """
     SELECT asked.asset_id
     FROM unnest(%(assets)s::bigint[], %(since)s::timestamptz[]) AS asked (asset_id, since)
@@ -31,7 +29,7 @@ VARIED = """
                 WHERE name_id = name.key AND schema_id IS NOT NULL AND schema_is_firm
                     AND schema_at < asked.since
                 ORDER BY schema_at DESC
-                LIMIT 1
+                LIMIT 10
             )
             UNION ALL
             SELECT schema_id FROM catalog_access
@@ -46,11 +44,13 @@ VARIED = """
 """
 # A run that is still going has changed nothing yet, and its START may name only some columns.
 TURNS = """
-    SELECT asset_id, schema_at, activity_id, job_id, schema_id
+    SELECT asset_id, schema_at, activity_id, job_id, schema_id, last_at
     FROM (
-        SELECT name.asset_id, said.*, lag(schema_id) OVER (
-            PARTITION BY name.asset_id, job_id ORDER BY schema_at, schema_id
-        ) AS earlier
+        SELECT
+            name.asset_id, said.*,
+            ARRAY[lag(schema_id) OVER own, lag(schema_id, 2) OVER own, lag(schema_id, 3) OVER own]
+                AS earlier,
+            max(schema_at) OVER (PARTITION BY name.asset_id, job_id) AS last_at
         FROM catalog_datasetname AS name,
         LATERAL (
             SELECT schema_at, activity_id, job_id, schema_id
@@ -63,20 +63,11 @@ TURNS = """
             OFFSET 0
         ) AS said
         WHERE name.asset_id = ANY(%(assets)s::bigint[])
+        WINDOW own AS (PARTITION BY name.asset_id, job_id ORDER BY schema_at, schema_id)
     ) AS history
-    WHERE earlier IS DISTINCT FROM schema_id
+    WHERE (schema_id = ALL(earlier)) IS NOT TRUE
     ORDER BY schema_at, schema_id
 """
-
-
-class Turn(NamedTuple):
-    """A writer's first schema, or one unlike its last."""
-
-    asset_id: int
-    at: datetime
-    activity_id: str
-    job_id: str | None
-    schema_id: str
 
 
 def refresh_changes(assets_since: Mapping[int, datetime]) -> None:
@@ -99,67 +90,13 @@ def refresh_changes(assets_since: Mapping[int, datetime]) -> None:
             is_breaking=any(difference.is_breaking for difference in differences),
         )
         for each in turns.values()
-        for turn, differences in _changes(each, schemas)
+        for turn, differences in changes_of(each, schemas)
     )
 
 
 def _schemas(digests: set[str]) -> dict[str, list[Column]]:
     stored = Content.objects.filter(digest__in=digests).values_list("digest", "body")
     return {str(digest): msgspec.json.decode(body, type=list[Column]) for digest, body in stored}
-
-
-def _changes(
-    turns: list[Turn], schemas: dict[str, list[Column]]
-) -> Iterator[tuple[Turn, list[Difference]]]:
-    known: dict[str, Column] = {}
-    said: dict[str | None, list[Column]] = {}
-    come_and_go: set[tuple[str | None, str]] = set()
-    dropped: set[tuple[str | None, str]] = set()
-    for turn in turns:
-        if not (columns := schemas[turn.schema_id]):
-            continue
-        writer = turn.job_id
-        if writer in said:
-            differences = [d for d in compare(said[writer], columns) if _is_news(d, known, columns)]
-        else:
-            shared = [known[name] for name in by_name(columns) if name in known]
-            differences = compare(shared, columns, is_same_tool=False) if known else []
-            # A tool that lists nested fields, after one that did not, adds none.
-            differences = [d for d in differences if "." not in d.column]
-        # A column that a writer left out and named again is one that it lists only at times.
-        differences = [
-            d
-            for d in differences
-            if d.kind not in ("added", "removed") or (writer, d.column) not in come_and_go
-        ]
-        for difference in differences:
-            if difference.kind in ("removed", "renamed"):
-                name = difference.before if difference.kind == "renamed" else difference.column
-                known.pop(name, None)
-                known.pop(name.casefold(), None)
-                dropped.add((writer, name))
-            elif difference.kind == "added" and (writer, difference.column) in dropped:
-                come_and_go.add((writer, difference.column))
-        changed = {difference.column for difference in differences}
-        known |= {
-            name: column
-            for name, column in by_name(columns).items()
-            if writer not in said or column.name in changed
-        }
-        said[writer] = columns
-        if differences:
-            yield turn, differences
-
-
-def _is_news(difference: Difference, known: dict[str, Column], columns: list[Column]) -> bool:
-    """False if another writer has told of it."""
-    name = difference.before if difference.kind == "renamed" else difference.column
-    current = known.get(name) or known.get(name.casefold())
-    if difference.kind == "added" or current is None:
-        return (difference.kind == "added") == (current is None)
-    if difference.kind in ("removed", "renamed"):
-        return True
-    return bool(compare([current], [column for column in columns if column.name == name]))
 
 
 @dataclass(frozen=True)

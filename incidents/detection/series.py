@@ -83,5 +83,8 @@ class Band:
     def unknown(cls, size: int) -> "Band":
         return cls(*np.full((3, size), np.nan))
 
+    def at(self, places: Indexes | slice) -> "Band":
+        return Band(self.expected[places], self.low[places], self.high[places])
+
     def breached_by(self, values: Vector) -> NDArray[np.bool_]:
         return (values < self.low) | (values > self.high)

@@ -27,7 +27,7 @@ HISTORY = 900  # Five weeks of hourly loads, or over two years of daily ones.
 FEWEST = 7
 ERRORS_KEPT = 28
 LEVEL_KEPT = 21
-HELD_FOR = 12  # Loads, within a week. After that, a new level is the usual one.
+LOOKS_BACK = 12  # Loads before the first to judge, for the start of a fault that still lasts.
 # The smallest changes worth telling: a quarter down, or three quarters up.
 SMALLEST_DROP, SMALLEST_RISE = 0.29, 0.56
 STEADY = 0.055  # Up to this usual error, a fault can be told from the start of a new level.
@@ -53,9 +53,8 @@ def expected_band(
         lifted = expected_band(times, np.maximum(values + lift, lift / 1e6), first, width, False)
         return Band(lifted.expected - lift, lifted.low - lift, lifted.high - lift)
     with np.errstate(all="ignore"):
-        model = _Model(times, values, max(first - HELD_FOR, 0), width, is_count)
-        band, skipped = model.band(), first - model.points[0]
-    return Band(band.expected[skipped:], band.low[skipped:], band.high[skipped:])
+        model = _Model(times, values, max(first - LOOKS_BACK, 0), width, is_count)
+        return model.band().at(slice(first - model.points[0], None))
 
 
 class _Model:
@@ -211,7 +210,8 @@ class _Model:
 
     @property
     def _held_for(self) -> int:
-        return int(np.clip(WEEK / self.gap, 3, HELD_FOR))
+        """A week of loads. After that, a new level is the usual one."""
+        return int(max(WEEK / self.gap, 3))
 
     def _catching_up(self) -> Vector:
         """A load after missed ones may bring their rows too."""

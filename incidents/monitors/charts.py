@@ -1,19 +1,24 @@
 """Draws what a monitor saw: the values, the expected band and the flagged points."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 from django.utils import timezone
 
+from accounts.actors import OPERATOR
 from catalog import charts
 from catalog.models import DatasetName, Measurement, Run
+from catalog.models.status import SILENCE_TOLERATED
+from catalog.schemas.history import versions_of
 from incidents.detection.freshness import NEVER
 from incidents.detection.series import DAY, HOUR, MINUTE, Band, Vector, moment
-from incidents.models import Finding, FindingKind
+from incidents.models import Finding, FindingKind, Outage
 from incidents.monitors import jobs
 from incidents.monitors.datasets import Watch
 from incidents.monitors.freshness import Timeline
+from incidents.monitors.producers import explained_by
 from incidents.monitors.tracks import Track
 from incidents.monitors.tuning import tunings_of
 
@@ -25,11 +30,11 @@ MOST_WAITS = 72  # Each takes a schedule learned from the loads before it.
 
 
 def finding_chart(finding: Finding) -> Figure | None:
-    """None for a finding with no series behind it, such as a failed run or a change of schema."""
+    """None for a finding with no series behind it, such as a failed run."""
     now, since = timezone.now(), finding.started_at - SHOWN_FOR
-    if finding.kind == FindingKind.RECONCILIATION:
-        return _reconciliation_chart(finding)
-    if finding.is_reported or finding.kind == FindingKind.SCHEMA_CHANGED:
+    if draw := OWN_CHARTS.get(finding.kind):
+        return draw(finding)
+    if finding.is_reported:
         return None
     if isinstance(subject := finding.subject, str):
         tracks = jobs.job_tracks({subject: since}, tunings_of([subject]), now, fewest=1)[subject]
@@ -53,8 +58,8 @@ def _window(times: Vector, around: datetime | None, size: int) -> slice:
 
 
 def track_chart(track: Track, around: datetime | None = None) -> Figure:
-    shown, band = _window(track.times, around, MOST_POINTS), track.band
-    band = Band(band.expected[shown], band.low[shown], band.high[shown])
+    shown = _window(track.times, around, MOST_POINTS)
+    band = track.band.at(shown)
     return _figure(track.title, track.unit, track.times[shown], track.values[shown], band)
 
 
@@ -124,3 +129,44 @@ def _reconciliation_chart(finding: Finding) -> Figure | None:
         charts.line("Found", times, [row.value for row in rows]),
         charts.flagged("Flagged", [r.measured_at for r in failed], [r.value for r in failed]),
     )
+
+
+def _schema_chart(finding: Finding) -> Figure | None:
+    versions = versions_of(finding.dataset, OPERATOR)[::-1] if finding.dataset else []
+    flagged = [version for version in versions if version.at == finding.started_at]
+    if not flagged:
+        return None
+    steps = charts.line("Columns", [v.at for v in versions], [v.column_count for v in versions])
+    steps["line"]["shape"] = "hv"
+    mark = charts.flagged("Flagged", [finding.started_at], [flagged[-1].column_count])
+    return charts.figure(steps, mark, unit="columns", showlegend=True)
+
+
+def _silence_chart(finding: Finding) -> Figure | None:
+    """The waits of the first dataset that went late for it."""
+    late = Finding.objects.filter(kind=FindingKind.LATE, started_at=finding.started_at)
+    causes = explained_by(late)
+    first = next((each for each in late if causes.get(each.id) == finding), None)
+    return finding_chart(first) if first else None
+
+
+def _outage_chart(finding: Finding) -> Figure:
+    """How long Headwater had been silent, which is no time at all between its outages."""
+    since = finding.started_at - timedelta(days=1)
+    points = [(since.timestamp(), 0.0)]
+    outages = Outage.objects.filter(started_at__range=(since, finding.started_at))
+    for outage in outages.order_by("started_at"):
+        start, end = outage.started_at.timestamp(), outage.ended_at.timestamp()
+        points += [(start, 0), (end, end - start), (end, 0)]
+    times, silences = np.array(points).T
+    tolerated = np.full(len(times), SILENCE_TOLERATED.total_seconds())
+    band = Band(tolerated * 0, tolerated * 0, tolerated)
+    return _figure("Time without judging", "seconds", times, silences, band)
+
+
+OWN_CHARTS: dict[str, Callable[[Finding], Figure | None]] = {
+    FindingKind.RECONCILIATION: _reconciliation_chart,
+    FindingKind.SCHEMA_CHANGED: _schema_chart,
+    FindingKind.PRODUCER_SILENT: _silence_chart,
+    FindingKind.OUTAGE: _outage_chart,
+}

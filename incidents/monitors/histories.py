@@ -23,6 +23,7 @@ LOADS = """
                 || float8send(coalesce(row_count::float8, 'NaN'))
                 || float8send(coalesce(date_part('epoch', interval_start), 'NaN'))
                 || float8send(renews::int)
+                || float8send((is_drop IS FALSE)::int)
                 || float8send(coalesce(uuid_hash(job_id), 0))
                 || uuid_send(activity_id),
                 ''
@@ -111,7 +112,8 @@ RUNS = """
     ) AS packed
 """
 _ID = ("id", "V16")
-_LOAD = np.dtype([*((name, ">f8") for name in ("at", "rows", "interval", "renews", "job")), _ID])
+_LOAD_NUMBERS = ("at", "rows", "interval", "renews", "replaces", "job")
+_LOAD = np.dtype([*((name, ">f8") for name in _LOAD_NUMBERS), _ID])
 _RUN = np.dtype([*((name, ">f8") for name in ("at", "started", "interval", "outcome")), _ID])
 RUNNING = -1  # As an outcome, beside 1 and 0.
 

@@ -206,9 +206,8 @@ def _durations(history: np.ndarray, since: datetime, tuning: Tuning, now: dateti
             return Verdict(FindingKind.RUN_FAST, f"took only {compared}")
         return Verdict(FindingKind.RUN_SLOW, f"took {compared}")
 
-    band = Band(band.expected[shown], band.low[shown], band.high[shown])
-    judged = (times[shown], took[shown], band, _duration_limits(tuning), runs["id"][shown])
-    return [Track("duration", "Run duration", "seconds", *judged, judge, rests)]
+    judged = (times[shown], took[shown], band.at(shown), _duration_limits(tuning))
+    return [Track("duration", "Run duration", "seconds", *judged, runs["id"][shown], judge, rests)]
 
 
 def _successes(history: np.ndarray, since: datetime, tuning: Tuning) -> list[Track]:

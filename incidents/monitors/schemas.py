@@ -1,10 +1,11 @@
 """Finds the changes of schema that can break a reader."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from catalog.models import SchemaChange
+from catalog.schemas.types import are_alike, parse_type
 from catalog.wording import counted
 from incidents.detection.spans import Observation, Span
 from incidents.models import FindingKind
@@ -20,7 +21,7 @@ def breaking_changes(
     since: Mapping[int, datetime], tunings: Mapping[Subject, Tuning], now: datetime
 ) -> dict[Series, list[Span]]:
     recent = SchemaChange.objects.filter(
-        dataset__id__any=since, changed_at__gte=min(since.values()) - STANDS_FOR
+        dataset__id__any=since, changed_at__gte=min(since.values()) - 7 * STANDS_FOR
     )
     by_dataset = defaultdict(list)
     for change in recent.order_by("changed_at", "id"):
@@ -28,7 +29,7 @@ def breaking_changes(
     found = defaultdict(list)
     for asset_id, changes in by_dataset.items():
         lessons = tunings.get(asset_id, UNTUNED).lessons
-        for place, change in enumerate(changes):
+        for change, ends_at in _standing(changes):
             at = change.changed_at
             signature = f"{SIGNATURE} {at.timestamp():.0f}"
             is_excused = any(
@@ -36,23 +37,30 @@ def breaking_changes(
                 and lesson.starts_at <= at <= (lesson.ends_at or at)
                 for lesson in lessons
             )
-            if change.is_breaking and not is_excused:
-                undone = (c.changed_at for c in changes[place + 1 :] if _undoes(c, change))
-                ends_at = min(next(undone, at + STANDS_FOR), at + STANDS_FOR)
+            if not is_excused:
                 span = Span(at, at, ends_at if ends_at <= now else None, _observe(change))
-                if not any(_undoes(change, earlier) for earlier in changes[:place]):
-                    found[Series(asset_id, signature=signature)].append(span)
+                found[Series(asset_id, signature=signature)].append(span)
     return found
 
 
+def _standing(changes: list[SchemaChange]) -> Iterable[tuple[SchemaChange, datetime]]:
+    """Each breaking change, and when it ends. One that undoes another is no fault itself."""
+    ends: dict[SchemaChange, datetime] = {}
+    for change in changes:
+        at = change.changed_at
+        if undone := [each for each, end in ends.items() if end > at and _undoes(change, each)]:
+            ends |= dict.fromkeys(undone, at)
+        elif change.is_breaking:
+            ends[change] = at + STANDS_FOR
+    return ends.items()
+
+
 def _undoes(later: SchemaChange, change: SchemaChange) -> bool:
-    if not change.is_breaking:
-        return False
-    added = {d.column for d in later.differences if d.kind == "added"}
+    added = {d.column: parse_type(d.after) for d in later.differences if d.kind == "added"}
     reversed_ = {(d.kind, d.after, d.before) for d in later.differences}
     columns = {d.column for d in later.differences}
     return all(
-        d.column in added
+        d.column in added and are_alike(parse_type(d.before), added[d.column], is_same_tool=False)
         if d.kind == "removed"
         else (d.kind, d.before, d.after) in reversed_ and bool({d.column, d.before} & columns)
         for d in change.differences

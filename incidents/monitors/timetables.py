@@ -14,8 +14,9 @@ from incidents.models import MonitorSettings
 
 BY = re.compile(
     r"(?:by )?(?P<hour>\d{1,2})(?:[:.h](?P<minute>[0-5]\d)(?::00)?)? ?(?P<half>[ap]m)?"
-    r"(?: (?P<zone>utc|gmt|cet|\w+/[\w/+-]+))?,?(?: (?:on |every |each )?(?P<days>.+))?"
+    r",?(?: (?:on |every |each )?(?P<days>.+))?"
 )
+ZONE = re.compile(r",? (?:in )?\(?(utc|gmt|cet|[a-z]{2,}/[\w/+-]+)\)?(?=$|[ ,])")
 WORKING_DAYS = ("business days", "business day", "working days", "weekdays", "weekday", "workdays")
 DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
 ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0"}
@@ -24,7 +25,7 @@ BY_ADVICE = "Write it like 07:00, or 07:00 Europe/Paris on business days."
 
 @cache
 def _zones() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones()}
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
 
 
 def zone_named(text: str) -> str:
@@ -58,14 +59,15 @@ def parse_cron(text: str) -> str:
 
 def parse_by(text: str) -> tuple[str, str]:
     """As a cron expression, and the zone if it names one."""
-    found = BY.fullmatch(" ".join(text.lower().split()))
+    text = " ".join(text.lower().split())
+    zone, found = ZONE.search(text), BY.fullmatch(ZONE.sub("", text, count=1))
     if not found or int(found["hour"]) > (12 if found["half"] else 23):
         raise ValueError(BY_ADVICE)
     hour = int(found["hour"])
     if found["half"]:
         hour = hour % 12 + (12 if found["half"] == "pm" else 0)
     days = _days(found["days"] or "day")
-    return f"{int(found['minute'] or 0)} {hour} * * {days}", zone_named(found["zone"] or "")
+    return f"{int(found['minute'] or 0)} {hour} * * {days}", zone_named(zone[1] if zone else "")
 
 
 def _days(text: str) -> str:
@@ -73,13 +75,19 @@ def _days(text: str) -> str:
         return "*"
     if text in WORKING_DAYS:
         return "1-5"
-    numbers = []
-    for word in re.split(r",? and |, ?| ", text):
-        named = [n for n, day in enumerate(DAYS) if len(word) > 2 and f"{day}s".startswith(word)]
-        if not named:
-            raise ValueError(f"'{word[:30]}' is neither a day nor a time zone. {BY_ADVICE}")
-        numbers.append(str(named[0]))
-    return ",".join(numbers)
+    numbers: list[int] = []
+    for part in re.split(r",? and |, ?| ", re.sub(r" ?[-\u2013] ?| to | through ", "-", text)):
+        first, _, last = part.partition("-")
+        start, end = _day(first), _day(last or first)
+        numbers += ((start + step) % 7 for step in range((end - start) % 7 + 1))
+    return ",".join(map(str, numbers))
+
+
+def _day(word: str) -> int:
+    for number, day in enumerate(DAYS):
+        if len(word) > 2 and f"{day}s".startswith(word):
+            return number
+    raise ValueError(f"'{word[:30]}' is neither a day nor a time zone. {BY_ADVICE}")
 
 
 def timetable_of(settings: MonitorSettings) -> Timetable | None:

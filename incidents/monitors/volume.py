@@ -7,8 +7,9 @@ from datetime import datetime
 import numpy as np
 
 from catalog import sql
-from incidents.detection.series import DAY, MINUTE, Band, Vector
+from incidents.detection.series import DAY, WEEK, Band, Vector, middle
 from incidents.detection.volume import FEWEST, HISTORY, expected_band
+from incidents.detection.writers import Writer, writers_of
 from incidents.models import FindingKind
 from incidents.monitors.histories import Loads, is_backfill
 from incidents.monitors.tracks import (
@@ -21,6 +22,8 @@ from incidents.monitors.tracks import (
     taught_band,
 )
 from incidents.monitors.tuning import UNTUNED, Subject, Tuning
+
+SOON = 0.75  # Of the usual gap between loads.
 
 SAMPLES = """
     SELECT asset.id, date_part('epoch', period_start), value
@@ -41,54 +44,73 @@ def _limits(tuning: Tuning) -> Limits:
 
 
 def volume_tracks(loads: Loads, since: datetime, tuning: Tuning) -> list[Track]:
-    """One for each job that loads it regularly, since two jobs' loads need not be alike."""
     rows = loads.rows
     is_too_short = len(rows) <= FEWEST or rows["at"][-1] - rows["at"][0] < DAY
     if loads.is_stream or (is_too_short and _limits(tuning) == NO_LIMITS):
         return []
-    rows = rows[~np.isnan(rows["rows"])]
-    if not len(rows):
+    if not len(rows := rows[~np.isnan(rows["rows"])]):
         return []
-    if (rows["job"] == rows["job"][0]).all():
-        return _track(rows, rows["job"][0], since, tuning)
-    is_echo = (np.diff(rows["at"]) < 15 * MINUTE) & (np.diff(rows["rows"]) == 0)
-    rows = rows[np.append(True, ~(is_echo & (np.diff(rows["job"]) != 0)))]
-    jobs, counts = np.unique(rows["job"], return_counts=True)
-    regular = jobs[counts > FEWEST]
-    if len(regular) < 2:  # A repair by another job mends, and a job named anew each run is one.
-        return _track(rows, regular[0] if len(regular) else 0, since, tuning)
-    return [t for job in regular for t in _track(rows[rows["job"] == job], job, since, tuning)]
+    tracks = [_track(writer, since, tuning) for writer in writers_of(rows)]
+    for track in tracks if len(tracks) > 1 else ():
+        # A job that has stopped, while others go on, would keep its last finding for ever.
+        stopped_at = track.times[-1] + max(3 * np.diff(track.times).max(initial=0), WEEK)
+        track.rests_from += rows["at"][rows["at"] > stopped_at][:1].tolist()
+    return tracks
 
 
-def _track(rows: np.ndarray, job: float, since: datetime, tuning: Tuning) -> list[Track]:
-    rows = rows[~is_backfill(rows)]
-    # A load is compared by the interval that it holds, if it says: a catch-up comes all at once.
-    has_intervals = not np.isnan(rows["interval"]).any() and (
-        np.count_nonzero(np.diff(rows["interval"])) >= (len(rows) - 1) / 2
-    )
-    slots = np.maximum.accumulate(rows["interval" if has_intervals else "at"])
-    gaps = np.diff(slots, prepend=-np.inf)
-    usual_gap = np.sort(gaps[-50:])[len(gaps[-50:]) // 4]
-    # A rerun is held to the band of the load that it repeats, and is not learned from.
-    is_own = gaps > (0 if has_intervals or np.isinf(usual_gap) else usual_gap / 4)
-    own, first = np.cumsum(is_own) - 1, first_to_judge(rows["at"], since)
-    times, counts, signature = slots[is_own], rows["rows"][is_own], f"volume {job:.0f}"
+def _track(writer: Writer, since: datetime, tuning: Tuning) -> Track:
+    is_current = ~is_backfill(writer.loads)
+    rows, is_aside = writer.loads[is_current], writer.is_aside[is_current]
+    is_aside[0] = False
+    slots, usual_gap, is_own = _slots(rows, is_aside)
+    own = np.cumsum(is_own) - 1
+    first = first_to_judge(rows["at"], since)
+    first = int(np.flatnonzero(~is_aside[: first + 1])[-1])
+    counts, signature, limits = rows["rows"][is_own], f"volume {writer.job:.0f}", _limits(tuning)
 
     def learn(baseline: Vector) -> Band:
-        return expected_band(times, baseline, own[first], tuning.width)
+        return expected_band(slots[is_own], baseline, own[first], tuning.width)
 
     band, rests = taught_band(
-        learn, rows["at"][is_own], counts, own[first], tuning, signature, _limits(tuning)
+        learn, rows["at"][is_own], counts, own[first], tuning, signature, limits
     )
-    places = own[first:] - own[first]
-    band = Band(band.expected[places], band.low[places], band.high[places])
-    values = rows["rows"][first:]
-    # The rest of a partial load completes it.
-    together = values + counts[own[first:]]
-    completes = ~is_own[first:] & (counts[own[first:]] < band.low) & (values < band.low)
-    values = np.where(completes & ~band.breached_by(together), together, values)
-    title, at, runs = "Rows a load", rows["at"][first:], rows["id"][first:]
-    return [Track(signature, title, "rows", at, values, band, _limits(tuning), runs, _load, rests)]
+    band, values = band.at(own[first:] - own[first]), rows["rows"][first:]
+    for at in np.flatnonzero(values < band.low) + first:
+        # What runs again soon finds few new rows, or the rest of a partial load.
+        earlier = rows["rows"][np.searchsorted(slots, slots[at] - SOON * usual_gap) : at].sum()
+        low, count = band.low[at - first], rows["rows"][at]
+        is_whole = limits[0] is not None or _is_full_copy(rows[: at + 1])
+        if earlier + count >= low and not (is_whole and (earlier >= low or is_own[at])):
+            band.low[at - first] = count
+    shown = np.flatnonzero(~(is_aside[first:] & band.breached_by(values)))
+    judged = (rows["at"][first:][shown], values[shown], band.at(shown), limits)
+    return Track(signature, "Rows a load", "rows", *judged, rows["id"][first:][shown], _load, rests)
+
+
+def _slots(rows: np.ndarray, is_aside: np.ndarray) -> tuple[Vector, float, np.ndarray]:
+    """The time that each load stands for, the usual gap of those, and which are no reruns.
+
+    A rerun is held to the band of the load that it repeats, and is not learned from.
+    """
+    # A load is compared by the interval that it holds, if it says: a catch-up comes all at once.
+    intervals = rows["interval"][~is_aside]
+    has_intervals = not np.isnan(intervals).any() and (
+        np.count_nonzero(np.diff(intervals)) >= (len(intervals) - 1) / 2
+    )
+    slots = np.maximum.accumulate(
+        np.where(is_aside, -np.inf, rows["interval" if has_intervals else "at"])
+    )
+    gaps = np.diff(slots, prepend=-np.inf)
+    recent = np.sort(gaps[~is_aside][1:][-50:])
+    usual_gap = float(recent[len(recent) // 4]) if len(recent) else 0.0
+    return slots, usual_gap, gaps > (0 if has_intervals else usual_gap / 4)
+
+
+def _is_full_copy(rows: np.ndarray) -> bool:
+    """Whether the last load replaces the table: it says so, or the counts hardly ever differ."""
+    counts = rows["rows"][-21:-1]
+    is_even = len(counts) > 2 and middle(np.abs(np.diff(counts))) < middle(counts) / 200
+    return bool(rows["replaces"][-1]) or is_even
 
 
 def _load(track: Track, breach: Breach) -> Verdict:
@@ -101,6 +123,8 @@ def _change(breach: Breach) -> str:
     if not breach.is_learned or breach.expected <= 0 or breach.value < 0:
         return ""
     ratio = breach.value / breach.expected
+    if ratio < 0.005:
+        return " (over 99% below)"
     return f" ({1 - ratio:.0%} below)" if ratio < 1 else f" ({ratio:.1f} times as much)"
 
 

@@ -7,8 +7,10 @@ from django.utils import timezone
 
 from catalog.models import Status
 from incidents.models import Finding, Liveness
+from incidents.monitors.charts import finding_chart
 from incidents.monitors.outages import note_alive, ping
 from incidents.monitors.producers import explained_by
+from incidents.monitors.timetables import parse_by
 from tests.factories import NOON, dataset, load, minutes, run_event
 from tests.incidents.histories import DAY, daily, findings, said
 
@@ -142,12 +144,14 @@ def test_a_silent_producer_is_one_finding_that_explains_its_datasets(api, clock)
     clock(DAY)
     [silent] = findings(api, kind="producer_silent")
     assert "6 datasets" in silent["detail"]
+    assert finding_chart(Finding.objects.get(id=silent["id"]))["data"][-1]["name"] == "Flagged"
     explained = Finding.objects.filter(id__in=explained_by(Finding.objects.all()))
     assert sorted(finding.dataset.name for finding in explained) == names
     api.send(load(names[0], minutes(DAY)))
     assert said(api, kind="producer_silent") == []
 
 
+@pytest.mark.slow
 def test_history_imported_in_parts_leaves_no_silence_behind(api):
     events = [event for number in range(6) for event in daily(f"table_{number}", days=12)]
     events.sort(key=lambda event: event["eventTime"])
@@ -181,3 +185,16 @@ def test_the_heartbeat_is_pinged_only_while_judging_keeps_up(api, clock, status,
             ping(f"http://127.0.0.1:{watcher.server_port}/alive", minutes(minute))
         watcher.shutdown()
     assert (calls, Liveness.objects.get().ping_error) == (["/alive"], error)
+
+
+@pytest.mark.parametrize(
+    ("text", "days", "zone"),
+    [
+        ("07:00 Mon-Fri", "1,2,3,4,5", ""),
+        ("7am UTC, Saturday to Monday", "6,0,1", "UTC"),
+        ("by 07:00 on business days (Europe/Paris)", "1-5", "Europe/Paris"),
+        ("07:00 on mon, thu America/New_York", "1,4", "America/New_York"),
+    ],
+)
+def test_a_due_time_is_read_as_people_write_it(text, days, zone):
+    assert parse_by(text) == (f"0 7 * * {days}", zone)

@@ -2,6 +2,8 @@ import pytest
 
 from catalog.parsing.facts import Column
 from catalog.schemas.diffing import compare
+from incidents.models import Finding
+from incidents.monitors.charts import finding_chart
 from tests.factories import dataset, minutes, run_event, run_id
 from tests.incidents.histories import DAY, findings, said
 
@@ -31,6 +33,13 @@ def versions(api):
         ("a int", "a text", [("retyped", True)]),
         ("a varchar(10)", "a varchar(20)", [("retyped", False)]),
         ("a numeric(10,2)", "a numeric(10,0)", [("retyped", True)]),
+        ("a text", "a varchar(5)", [("retyped", True)]),
+        ("a varchar(5)", "a text", [("retyped", False)]),
+        ("a VARCHAR, b NUMBER", "a VARCHAR(16777216), b NUMBER(38,0)", []),
+        ("a timestamptz", "a timestamp", [("retyped", True)]),
+        ("a array<int>", "a array<string>", [("retyped", True)]),
+        ("a int[]", "a _int8", [("retyped", False)]),
+        ("a map<string,int>", "a map<string,string>", [("retyped", True)]),
         ("a int not null", "a int null", [("nullability", True)]),
         ("a Nullable(Int32)", "a int NOT NULL", [("nullability", False)]),
         ("a int, user_id int", "a int, customer_id int", [("renamed", True)]),
@@ -82,3 +91,45 @@ def test_a_change_that_two_tools_report_is_one(api, clock):
     for minute, text in ((-60, BASE), (-30, "id int, amount numeric(10,2), city varchar(20)")):
         api.send(writes(text, minute), writes(text.upper(), minute + 1, "crawl"))
     assert (len(versions(api)), len(findings(api))) == (2, 1)
+
+
+LESS = "id int, amount numeric(10,2), city varchar(20)"
+MERGE_CITY, MERGE_NOTE = ("id int, city varchar(20)", "merge"), ("id int, note text", "merge")
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        ([BASE, "id int, note text"], []),
+        (
+            [BASE, "id int, note text", "id int, note text"],
+            ["amount was removed, city was removed"],
+        ),
+        ([BASE, MERGE_CITY, MERGE_NOTE], []),
+        ([BASE, MERGE_CITY, BASE, ("id int", "merge")], []),
+        (
+            [BASE, (LESS, "renamed"), ("id int, city varchar(20)", "renamed")],
+            ["amount was removed"],
+        ),
+        ([BASE, LESS, BASE, LESS, LESS], []),
+        ([BASE, LESS, BASE, LESS, LESS, LESS], ["note was removed"]),
+        ([BASE, LESS, BASE, LESS, BASE, LESS, LESS, LESS], []),
+        (["a int", "a text", "a int", "a text"], ["a changed from int to text"]),
+        ([BASE, LESS, f"{LESS}, note int"], ["note was removed"]),
+        ([BASE, (LESS, "other"), LESS], ["note was removed"]),
+    ],
+)
+def test_a_partial_list_is_told_from_a_change_that_stands(api, clock, history, expected):
+    steps = [(each, "build") if isinstance(each, str) else each for each in history]
+    *earlier, last = (writes(text, at - 20, job) for at, (text, job) in enumerate(steps))
+    api.send(*earlier)
+    api.send(last)
+    assert [summary for _, summary in said(api, kind="schema_changed")] == expected
+
+
+def test_a_column_that_once_came_back_can_be_removed_again(api, clock):
+    history = ((BASE, -60), (LESS, -50), (BASE, -49), (LESS, 0))
+    api.send(*(writes(text, day * DAY) for text, day in history))
+    assert said(api) == [("schema_changed", "note was removed")]
+    columns, flagged = finding_chart(Finding.objects.get(ended_at=None))["data"]
+    assert (columns["y"], flagged["y"]) == ([4, 3, 4, 3], [3])
