@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db import InterfaceError, OperationalError, transaction
-from psycopg.errors import ProgramLimitExceeded
+from django.db import transaction
 
 from catalog import sql
 from catalog.ingest.receiving import DASHBOARDS, DBT, OPENLINEAGE
 from catalog.ingest.writing import write_facts
+from catalog.isolating import isolate
 from catalog.parsing import dashboards
 from catalog.parsing.dbt import imports as dbt
 from catalog.parsing.errors import BadEvent
@@ -116,25 +116,14 @@ def _apply_batch(sizes: list[tuple[int, int]], limit: int, is_replay: bool) -> B
 
 def _apply(events: Sequence[Logged], is_replay: bool) -> dict[int, str]:
     """Write what can be written, and return why each of the other events cannot be."""
-    try:
+
+    def write(some: Sequence[Logged]) -> None:
         facts = Facts()
-        for event in events:
+        for event in some:
             facts.absorb(PARSERS[event.format](event.body, event.digest, event.received_at))
-        with transaction.atomic():
-            write_facts(facts, min(event.received_at for event in events), is_replay)
-    except Exception as error:
-        if _is_not_the_events_fault(error):
-            raise
-        if len(events) == 1:
-            return {events[0].id: _reason(events[0], error)}
-        half = len(events) // 2
-        return _apply(events[:half], is_replay) | _apply(events[half:], is_replay)
-    return {}
+        write_facts(facts, min(event.received_at for event in some), is_replay)
 
-
-def _is_not_the_events_fault(error: Exception) -> bool:
-    is_limit = isinstance(error.__cause__, ProgramLimitExceeded)
-    return isinstance(error, OperationalError | InterfaceError) and not is_limit
+    return {event.id: _reason(event, error) for event, error in isolate(events, write)}
 
 
 def _reason(event: Logged, error: Exception) -> str:

@@ -1131,6 +1131,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "replaces",
+                    models.BooleanField(
+                        db_default=False, help_text="It said that no old row is left."
+                    ),
+                ),
+                (
                     "is_drop",
                     models.BooleanField(help_text="False for a creation; else null.", null=True),
                 ),

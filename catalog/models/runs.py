@@ -151,6 +151,7 @@ class Access(models.Model):
     renews = models.BooleanField(
         db_default=True, help_text="False for a backfill, and for no rows where rows are usual."
     )
+    replaces = models.BooleanField(db_default=False, help_text="It said that no old row is left.")
     is_drop = models.BooleanField(null=True, help_text="False for a creation; else null.")
 
     class Meta:

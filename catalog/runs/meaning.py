@@ -84,6 +84,10 @@ class Meaning:
             return self.activity.progressed_at  # Stopping a stream brings no new data.
         return self.ended_at if self.state == SUCCEEDED else None
 
+    def replaces(self, usage: Usage) -> bool:
+        lifecycle = value_of(usage.lifecycle)
+        return lifecycle is not None and lifecycle.change in ("create", "overwrite", "truncate")
+
     def is_drop(self, usage: Usage) -> bool | None:
         lifecycle = value_of(usage.lifecycle)
         if lifecycle and self.state in (SUCCEEDED, None):

@@ -203,5 +203,6 @@ def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sq
         "row_count": statistics.row_count if statistics else None,
         "offsets": None if is_output else value_of(usage.offsets) or None,
         "renews": True,
+        "replaces": is_output and meaning.replaces(usage),
         "is_drop": meaning.is_drop(usage) if is_output else None,
     }

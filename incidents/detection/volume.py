@@ -143,6 +143,7 @@ class _Model:
         )
         quiet = self._quiet_share()
         low = np.where(quiet < 1, low * quiet, np.fmax(low, self._sustained(noise, chance[0])))
+        low, high = self._with_recoveries(low, high, noise)
         expected = expected.copy()
         self._hold_drops(expected, low, quiet, relative[1])
         self._hold_rises(expected, high, relative[1])
@@ -207,6 +208,16 @@ class _Model:
                     break
                 high[at] = min(high[at], limit * weekly[at])
                 expected[at] = min(expected[at], levels[start] * weekly[at])
+
+    def _with_recoveries(self, low: Vector, high: Vector, noise: Vector) -> tuple[Vector, Vector]:
+        """After a fault that lasted, a return to the usual for this time of week is no new one."""
+        weekly = self.weekly[self.points]
+        *recent, _, _, last_week = self.forecasts[:, self.points] / weekly
+        is_settled = (noise < STEADY) & (np.abs(np.log(last_week)) < 0.15)
+        return (
+            np.where(is_settled & (np.fmax(*recent) > 1.7), np.minimum(low, 0.8 * weekly), low),
+            np.where(is_settled & (np.fmin(*recent) < 0.75), np.maximum(high, 1.2 * weekly), high),
+        )
 
     @property
     def _held_for(self) -> int:

@@ -23,7 +23,7 @@ LOADS = """
                 || float8send(coalesce(row_count::float8, 'NaN'))
                 || float8send(coalesce(date_part('epoch', interval_start), 'NaN'))
                 || float8send(renews::int)
-                || float8send((is_drop IS FALSE)::int)
+                || float8send(replaces::int)
                 || float8send(coalesce(uuid_hash(job_id), 0))
                 || uuid_send(activity_id),
                 ''

@@ -123,6 +123,7 @@ def test_a_deadline_inside_an_outage_is_unknown_until_the_next_load_is_due(api, 
     clock(deadline + 60)
     assert [timeliness(api, name) for name in ("orders", "rates")] == ["unknown", "green"]
     assert [each["summary"] for each in findings(api)] == ["Headwater was down for 2 h"]
+    assert finding_chart(Finding.objects.get())["data"][-1]["y"] == [120]
     clock(deadline + DAY - 0.02)
     assert timeliness(api) == "unknown"
     clock(deadline + DAY)

@@ -94,15 +94,16 @@ def test_a_change_that_two_tools_report_is_one(api, clock):
 
 
 LESS = "id int, amount numeric(10,2), city varchar(20)"
-MERGE_CITY, MERGE_NOTE = ("id int, city varchar(20)", "merge"), ("id int, note text", "merge")
+HALF = "id int, note text"
+MERGE_CITY, MERGE_NOTE = ("id int, city varchar(20)", "merge"), (HALF, "merge")
 
 
 @pytest.mark.parametrize(
     ("history", "expected"),
     [
-        ([BASE, "id int, note text"], []),
+        ([BASE, HALF], []),
         (
-            [BASE, "id int, note text", "id int, note text"],
+            [BASE, HALF, HALF],
             ["amount was removed, city was removed"],
         ),
         ([BASE, MERGE_CITY, MERGE_NOTE], []),

@@ -70,14 +70,16 @@ def test_a_job_that_stopped_does_not_keep_its_finding_for_ever(api, clock):
     assert (len(findings(api, kind="volume")), said(api, kind="volume")) == (1, [])
 
 
-def test_an_hourly_drop_stands_for_as_long_as_a_daily_one(api, clock):
+@pytest.mark.parametrize("rows", [400, 2_500])
+def test_an_hourly_fault_stands_for_days_and_its_end_is_no_new_one(api, clock, rows):
     def hourly(hours, rows):
         return [wrote(-hour * 60, rows + hour % 17) for hour in hours]
 
-    api.send(*hourly(range(40, 240), 1_000), *hourly(range(1, 40), 400))
-    api.send(wrote(0, 400))
+    api.send(*hourly(range(40, 240), 1_000), *hourly(range(1, 40), rows))
+    api.send(wrote(0, rows))
     [finding] = findings(api, kind="volume")
     assert finding["ended_at"] is None
-    clock(60, settle=False)
-    api.send(wrote(60, 1_000))
-    assert said(api) == []
+    for minute in range(60, 300, 60):
+        clock(minute, settle=False)
+        api.send(wrote(minute, 1_000))
+        assert said(api) == []

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Raw, json
 
 from catalog.parsing.facts import (
     Column,
@@ -15,7 +18,16 @@ from catalog.parsing.facts import (
 from catalog.parsing.names import Name, dataset_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH, Dataset, Facets
-from catalog.parsing.openlineage.reading import Reading, as_text, check_outcomes, count, labels
+from catalog.parsing.openlineage.reading import (
+    Reading,
+    as_text,
+    check_outcomes,
+    count,
+    decode_facet,
+    labels,
+)
+
+REMEMBERED_BYTES = 8_192
 
 
 def read_dataset(reading: Reading, dataset: Dataset, usages: dict[str, Usage]) -> None:
@@ -63,9 +75,11 @@ def _read_details(reading: Reading, sent: Facets, name: Name, details: DatasetDe
 
 
 def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
-    if schema := reading.facet(sent, "schema", facets.Schema):
-        columns = list(_columns(schema.fields or [], "", 0))
-        if columns or schema.deleted:
+    if sent and "schema" in sent:
+        text = bytes(sent["schema"])
+        columns, notes = (_remembered_schema if len(text) < REMEMBERED_BYTES else _schema)(text)
+        reading.notes += notes
+        if columns:
             usage.schema = reading.claim(reading.facts.add_content(columns))
     if lineage := reading.facet(sent, "columnLineage", facets.ColumnLineage):
         usage.column_sources = reading.claim(_sources(reading, lineage.dataset, lineage.fields))
@@ -155,6 +169,18 @@ def _sources(
         key: reading.facts.add_content(sorted(found)) if found else None
         for key, found in links.items()
     }
+
+
+def _schema(text: bytes) -> tuple[Raw | None, list[str]]:
+    """A schema facet's columns as JSON, if it gives any; and why it was not read."""
+    notes: list[str] = []
+    schema = decode_facet(text, "schema", facets.Schema, notes)
+    columns = list(_columns(schema.fields or [], "", 0)) if schema else []
+    return Raw(json.encode(columns)) if columns or (schema and schema.deleted) else None, notes
+
+
+# Each event of each run that reads or writes a table repeats its schema.
+_remembered_schema = lru_cache(maxsize=1_024)(_schema)
 
 
 def _columns(fields: list[facets.Field], prefix: str, depth: int) -> Iterator[Column]:

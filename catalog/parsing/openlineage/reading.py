@@ -23,6 +23,17 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape | None, strict=False)
 
 
+def decode_facet(
+    text: bytes | msgspec.Raw, name: str, shape: type[F], notes: list[str]
+) -> F | None:
+    try:
+        facet: F | None = _decoder(shape).decode(text)
+    except msgspec.ValidationError as error:
+        notes.append(f"The {name} facet was not read ({describe(error)}).")
+        return None
+    return shape(deleted=True) if facet and facet.deleted else facet
+
+
 @dataclass(slots=True)
 class Reading:
     at: datetime
@@ -37,12 +48,7 @@ class Reading:
         """None for a facet that is absent, null or malformed; an empty one for a deleted one."""
         if not sent or name not in sent:
             return None
-        try:
-            facet: F | None = _decoder(shape).decode(sent[name])
-        except msgspec.ValidationError as error:
-            self.notes.append(f"The {name} facet was not read ({describe(error)}).")
-            return None
-        return shape(deleted=True) if facet and facet.deleted else facet
+        return decode_facet(sent[name], name, shape, self.notes)
 
     def describe(self, details: DatasetDetails | JobDetails, sent: Facets) -> list[facets.Tag]:
         """Read documentation, ownership and tags. Returns the tags as they were sent."""
@@ -75,10 +81,10 @@ def count(number: int | None) -> int | None:
 
 def as_text(value: object) -> str:
     """Text where a producer sent something else: a list's lines, or else its JSON."""
-    if isinstance(value, list) and all(isinstance(line, str) for line in value):
-        return "\n".join(value)
     if isinstance(value, str):
         return value
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "\n".join(value)
     return "" if value is None else msgspec.json.encode(value).decode()
 
 
