@@ -12,6 +12,7 @@ from catalog import sql
 from catalog.ingest.receiving import DASHBOARDS, DBT, OPENLINEAGE
 from catalog.ingest.writing import write_facts
 from catalog.isolating import isolate
+from catalog.memory import release_memory
 from catalog.parsing import dashboards
 from catalog.parsing.dbt import imports as dbt
 from catalog.parsing.errors import BadEvent
@@ -111,6 +112,8 @@ def _apply_batch(sizes: list[tuple[int, int]], limit: int, is_replay: bool) -> B
     for event_id, reason in reasons.items():
         sql.execute(SET_ASIDE, id=event_id, reason=reason)
     is_full = len(sizes) == limit or len(ids) < len(sizes)
+    if not is_full:  # Or else the next batch needs it again.
+        release_memory(total_bytes)
     return Batch(len(ids) - len(reasons), len(reasons), is_full, ids[-1])
 
 

@@ -7,6 +7,7 @@ from django.views.decorators.csrf import csrf_exempt
 from accounts.access import Request, allow
 from accounts.roles import SENDERS
 from catalog.ingest.api import receive_body
+from catalog.memory import release_memory
 from catalog.parsing.dbt.artifacts import SCHEMA_NAMES
 from catalog.releases.receiving import receive
 from headwater.limits import MAX_REQUEST_BYTES
@@ -17,6 +18,7 @@ from headwater.limits import MAX_REQUEST_BYTES
 def receive_artifacts(request: Request) -> HttpResponse:
     def store(body: bytes) -> HttpResponse:
         release, is_new, notes = receive(body, request.actor.name, timezone.now())
+        release_memory(len(body))
         answer = {
             "release": release.id,
             "project": release.project,
