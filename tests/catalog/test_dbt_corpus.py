@@ -45,7 +45,9 @@ def test_no_set_is_left_out():
     assert {f"dbt/{name}" for name in SETS} == expected_sets().keys()
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * ("large" in name)) for name in SETS]
+)
 def test_a_set_gives_the_expected_counts(api, name):
     expected = expected_sets()[f"dbt/{name}"]["counts"]
     artifacts, answer = import_set(api, name)

@@ -61,6 +61,7 @@ def test_a_profile_is_not_guessed_at(tmp_path, change, why):
         namespace_of(tmp_path, POSTGRES | change)
 
 
+@pytest.mark.slow
 def test_a_folder_may_hold_artifacts_dbts_other_files_and_events(server, tmp_path):
     namespace = "postgres://mixed:5432"
     (tmp_path / "manifest.json").write_text(json.dumps(manifest(node("model.mixed"))))
