@@ -1,14 +1,15 @@
 """Writes each kind of check as SQL."""
 
+import sys
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
 from catalog.checks.terms import Terms
 from catalog.parsing.times import parse_time
 from catalog.warehouses.dialects.base import Warehouse
-from catalog.warehouses.statements import one_condition
 from catalog.warehouses.tables import Table, TableColumn, WarehouseError
 
+FLOATS = ("real", "double", "float")
 BOOLEANS = {"true": "TRUE", "false": "FALSE", "1": "TRUE", "0": "FALSE"}
 BOOLEAN_NUMBERS = {"true": "1", "false": "0"}  # MySQL has no other booleans.
 
@@ -28,7 +29,11 @@ class Rows:
 
 def rows_in_scope(warehouse: Warehouse, table: Table, terms: Terms, time_column: str) -> Rows:
     relation = warehouse.relation(table)
-    conditions = [one_condition(terms.where, warehouse.sql_dialect)] if terms.where else []
+    conditions = []
+    if terms.where:
+        from catalog.warehouses.statements import one_condition  # Loads sqlglot.
+
+        conditions.append(one_condition(terms.where, warehouse.sql_dialect))
     if terms.latest_partition:
         names = [name for name in table.partitioned_by if not name.startswith("_PARTITION")]
         if not (names := names or [name for name in [time_column] if name]):
@@ -64,7 +69,9 @@ def failing_condition(
     if column.family not in ("number", "time"):
         raise WarehouseError(f"{column.name} is {column.type}, not a number or a time.")
     bounds = (("<", terms.min), (">", terms.max))
-    outside = (f"{value} {sign} {_constant(warehouse, column, at)}" for sign, at in bounds if at)
+    outside = [f"{value} {sign} {_constant(warehouse, column, at)}" for sign, at in bounds if at]
+    if not terms.max and column.type.lower().startswith(FLOATS):  # NaN sorts above every number.
+        outside.append(f"{warehouse.as_number(value)} > {sys.float_info.max}")
     return f"({' OR '.join(outside)})"
 
 

@@ -3,45 +3,30 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from functools import partial
 from pathlib import PurePath
 
-from django.db import transaction
-
-from catalog import sql
 from catalog.checks import queries
-from catalog.checks.doubts import period_of
+from catalog.checks.counting import Condition, count_each
 from catalog.checks.queries import Rows
+from catalog.checks.recording import Ran
 from catalog.checks.terms import Terms, terms_of
-from catalog.models import CheckRule, DriftMeasure, Result, ScanPlan, Source, SourceTable
+from catalog.models import CheckRule, Result, ScanPlan, Source, SourceTable
 from catalog.models.warehouses import DRIFT
-from catalog.warehouses import drift, reporting
+from catalog.warehouses import drift
 from catalog.warehouses.dialects.base import Warehouse
-from catalog.warehouses.privacy import fingerprint, keeping, purge_values
-from catalog.warehouses.statements import one_select
+from catalog.warehouses.privacy import fingerprint, keeping
 from catalog.warehouses.tables import Table, TableColumn, Unavailable, WarehouseError
 from catalog.warehouses.time_columns import count_rows
 
-ROW_KINDS = ("not_null", "accepted_values", "between", "matches")
+TEXT_KINDS = ("accepted_values", "matches")
+ROW_KINDS = ("not_null", "between", *TEXT_KINDS)
 FINGERPRINTS = 10
 CHECKS_A_SCAN = 100
-RETRY_AFTER = timedelta(minutes=15)
 NOT_FOUND = "The source has no such table: it was dropped, is excluded, or may not be read."
-
-
-@dataclass
-class Ran:
-    rule: CheckRule
-    result: str = ""  # Empty for drift that cannot be judged yet.
-    failure_count: int | None = None
-    row_count: int | None = None
-    message: str = ""
-    query: str = ""
-    fingerprints: list[str] = field(default_factory=list)
-    measure: DriftMeasure | None = None
 
 
 @dataclass
@@ -131,6 +116,8 @@ def _work_alone(
         drift.load_history(subject, now)
         return partial(_drift, task, subject, now)
     if kind == "sql":
+        from catalog.warehouses.statements import one_select  # Loads sqlglot.
+
         files = {_stem(row.table): row.table for row in tables.values() if row.table.files}
 
         def relation_of(name: str) -> str | None:
@@ -170,9 +157,12 @@ def _guarded(task: Task, run: Callable[[], Ran]) -> list[Ran]:
 
 def _run_together(tasks: list[Task]) -> list[Ran]:
     warehouse, judged = tasks[0].warehouse, [task for task in tasks if task.condition]
-    counts = "".join(f", {warehouse.count_if(task.condition)}" for task in judged)
+    conditions = [
+        Condition(task.condition, task.columns[0] if task.rule.kind in TEXT_KINDS else None)
+        for task in judged
+    ]
     try:
-        [(rows, *found)] = warehouse.scan(f"SELECT COUNT(*){counts} FROM {tasks[0].rows.where()}")
+        rows, *found = count_each(warehouse, tasks[0].table, tasks[0].rows, conditions)
     except WarehouseError as error:
         if len(tasks) == 1 or isinstance(error, Unavailable):
             return [could_not_run(task.rule, str(error)) for task in tasks]
@@ -285,48 +275,3 @@ def _drift(task: Task, subject: drift.Subject, now: datetime) -> Ran:
     if task.rule.has_erred:  # Or the error would stand until there is something to judge.
         return Ran(task.rule, Result.PASS.value, message="Measured again.", measure=measure)
     return Ran(task.rule, measure=measure)
-
-
-@transaction.atomic
-def record_results(source: Source, ran: Sequence[Ran], began_at: datetime) -> None:
-    """Results count from when the checks began, so a load during them is checked again."""
-    if not ran:
-        return
-    sql.take_lock(sql.Lock.CATALOG)
-    # A rule that was changed or removed meanwhile must not get its old terms' result.
-    rules = CheckRule.objects.filter(id__in=[each.rule.id for each in ran], retired_at=None)
-    standing = set(rules.values_list("id", "defined_at", "is_approved"))
-    ran = [r for r in ran if (r.rule.id, r.rule.defined_at, r.rule.is_approved) in standing]
-    assertions = defaultdict(list)
-    next_runs = defaultdict(list)
-    for each in ran:
-        rule, has_erred = each.rule, each.result == Result.ERROR
-        period = period_of(rule, rule.name.asset.is_view)
-        next_runs[has_erred, min(period, RETRY_AFTER) if has_erred else period].append(rule.id)
-        if each.result:
-            assertions[rule.name.namespace, rule.name.name].append(_assertion(each))
-    for (has_erred, pause), ids in next_runs.items():
-        CheckRule.objects.filter(id__in=ids).update(
-            ran_at=began_at, due_at=began_at + pause, has_erred=has_erred
-        )
-    if measured := [(each.measure, each.rule.name.asset_id) for each in ran if each.measure]:
-        DriftMeasure.objects.bulk_create(measure for measure, _ in measured)
-        purge_values({asset_id for _, asset_id in measured})  # A class may have been set meanwhile.
-    facets = {name: {"dataQualityAssertions": {"assertions": a}} for name, a in assertions.items()}
-    events = [reporting.dataset_event(*name, began_at, said) for name, said in facets.items()]
-    reporting.report(source, events)
-
-
-def _assertion(ran: Ran) -> reporting.Json:
-    counted = (
-        {} if ran.failure_count is None else {"expected": "0", "actual": str(ran.failure_count)}
-    )
-    evidence = {
-        "message": ran.message,
-        "query": ran.query,
-        "fingerprints": ran.fingerprints,
-        "row_count": ran.row_count,
-    }
-    rule = ran.rule
-    named = {"assertion": rule.kind, "column": rule.column, "name": rule.title}
-    return {**named, "status": ran.result, **counted, "headwater_evidence": evidence}

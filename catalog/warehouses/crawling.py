@@ -104,8 +104,8 @@ def crawl(source: Source, warehouse: Warehouse, now: datetime, is_requested: boo
 def _has_changed(warehouse: Warehouse, before: Table | None, now: Table) -> bool:
     if not before:
         return True
-    is_redefined = (before.columns, before.view_sql) != (now.columns, now.view_sql)
-    return is_redefined or warehouse.rows_changed(before, now)
+    old, new = ((table.columns, table.view_sql, table.is_readable) for table in (before, now))
+    return old != new or warehouse.rows_changed(before, now)
 
 
 def _stored_values(row: SourceTable) -> tuple[object, ...]:

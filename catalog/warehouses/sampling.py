@@ -11,7 +11,6 @@ from django.db.models import Max
 from catalog.models import DatasetName, Metric, MetricSample, MetricScan, SourceTable
 from catalog.warehouses.dialects.base import Warehouse
 from catalog.warehouses.samples import HOUR, definition_of, record_samples
-from catalog.warehouses.statements import one_condition, one_expression
 from catalog.warehouses.tables import Table, WarehouseError
 from catalog.warehouses.time_columns import from_epoch, newest_row_at, time_in
 
@@ -64,6 +63,8 @@ def _samples(
     now: datetime,
     has_begun: bool,
 ) -> list[MetricSample]:
+    from catalog.warehouses.statements import one_condition, one_expression  # Loads sqlglot.
+
     if not metric.is_approved:
         raise WarehouseError("Its SQL awaits an admin's approval.")
     column, dialect = table.column(metric.time_column), warehouse.sql_dialect

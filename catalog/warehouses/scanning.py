@@ -13,7 +13,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from catalog import sql
-from catalog.checks.running import Ran, could_not_run, record_results, run_rules
+from catalog.checks.recording import Ran, record_results
+from catalog.checks.running import could_not_run, run_rules
 from catalog.ingest.waking import wake_worker
 from catalog.models import Change, CheckRule, DatasetName, Scan, ScanPlan, Source, SourceTable
 from catalog.warehouses.connecting import opened, within

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from catalog.warehouses.dialects.base import TAG, Warehouse
-from catalog.warehouses.statements import tables_read
 from catalog.warehouses.tables import Table, WarehouseError
 
 MOST_STATEMENTS = 5_000
@@ -21,6 +20,8 @@ class Directory:
             self.by_leaf[table.path[-1].casefold()].append(table)
 
     def read_by(self, sql: str, schema: str) -> list[str]:
+        from catalog.warehouses.statements import tables_read  # Loads sqlglot.
+
         found = (self._find(parts, schema) for parts in tables_read(sql, self.dialect))
         return sorted({table.full_name for table in found if table})
 

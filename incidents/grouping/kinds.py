@@ -2,9 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from catalog.models import Health
+from catalog.models import Health, Result
 from incidents.models import Finding
 from incidents.models import FindingKind as Kind
+from incidents.monitors import checks
 
 # How far apart the faults of one pipeline run can be seen.
 ONE_PIPELINE_RUN = timedelta(hours=1)
@@ -33,6 +34,11 @@ def seniority(finding: Finding) -> tuple[datetime, int, int]:
     return finding.started_at, rank, finding.id
 
 
+def is_unrun_check(finding: Finding) -> bool:
+    _, could_not_run = checks.VERDICTS[Result.ERROR]
+    return finding.kind in checks.KINDS and finding.summary.endswith(could_not_run)
+
+
 def are_one_fault(elder: Finding, other: Finding) -> bool:
     """Of two findings about the same dataset or the same run."""
     kinds = {elder.kind, other.kind}
@@ -43,6 +49,8 @@ def are_one_fault(elder: Finding, other: Finding) -> bool:
         return is_same_run and Kind.CHECK_FAILED not in kinds  # A run may test unrelated tables.
     if is_same_run:
         return True
+    if _says_nothing_of(elder, other):
+        return False
     if kinds <= HOLD_UPS:
         return overlap(elder, other)
     if kinds <= BAD_DATA | AMOUNTS:
@@ -60,6 +68,8 @@ def can_spread(cause: Finding, effect: Finding, unseen_since: datetime) -> bool:
     that has been through the pipeline, and did no harm.
     """
     if cause.started_at < unseen_since - ONE_PIPELINE_RUN / 2 or not _stood_at(cause, unseen_since):
+        return False
+    if _says_nothing_of(cause, effect):
         return False
     # A failing check stops the steps after it; a warning does not.
     is_stopped = cause.kind == Kind.CHECK_FAILED and cause.severity == Health.RED
@@ -108,6 +118,11 @@ def overlap(cause: Finding, effect: Finding) -> bool:
     had_begun = cause.began_at <= effect.started_at
     was_seen = effect.ended_at is None or cause.started_at <= effect.ended_at
     return had_begun and was_seen and _stood_at(cause, effect.began_at)
+
+
+def _says_nothing_of(cause: Finding, effect: Finding) -> bool:
+    """A check that a scan could not run explains no fault in the data."""
+    return is_unrun_check(cause) and cause.run_id is None and not is_unrun_check(effect)
 
 
 def _stood_at(finding: Finding, moment: datetime) -> bool:

@@ -26,9 +26,19 @@ def monitor(
     since: dict[int, datetime], dismissals: Dismissals, now: datetime
 ) -> dict[Series, Iterable[Span]]:
     observed = defaultdict(list)
+    verdicts: dict[Series, Observation] = {}
     for outcome in results_since(since):
-        observed[Series(outcome.asset_id, signature=outcome.signature)].append(_observe(outcome))
+        series, seen = Series(outcome.asset_id, signature=outcome.signature), _observe(outcome)
+        if outcome.result != Result.ERROR:
+            verdicts[series] = seen
+        elif _stands(verdicts.get(series), dismissals.get(series, ())):
+            continue  # A check that cannot run does not soften its last failure.
+        observed[series].append(seen)
     return {key: streaks([*seen, *dismissals.get(key, ())]) for key, seen in observed.items()}
+
+
+def _stands(verdict: Observation | None, dismissals: Iterable[Observation]) -> bool:
+    return bool(verdict and verdict.severity and all(each.at < verdict.at for each in dismissals))
 
 
 def _observe(outcome: Outcome) -> Observation:

@@ -5,18 +5,16 @@ from datetime import datetime
 
 from django.db.models import F, Q
 
-from catalog.models import Access, Health, Result, Source, SourceTable
-from incidents.grouping.kinds import FLAPPING, comes_back
+from catalog.models import Access, Health, Source, SourceTable
+from incidents.grouping.kinds import FLAPPING, comes_back, is_unrun_check
 from incidents.models import Finding, FindingKind
 from incidents.monitors import checks
 from incidents.monitors.findings import Differences
 
-_, COULD_NOT_RUN = checks.VERDICTS[Result.ERROR]
-
 
 def review(now: datetime) -> Differences:
     """Open a finding for each failing source, and end those of the others."""
-    failing = {str(source.id): source for source in Source.objects.exclude(failing_since=None)}
+    failing = {source.name: source for source in Source.objects.exclude(failing_since=None)}
     differences = Differences()
     for finding in Finding.objects.filter(kind=FindingKind.SOURCE_DOWN, ended_at=None):
         source = failing.get(finding.signature)
@@ -38,7 +36,7 @@ def _finding(source: Source) -> Finding:
     assert source.failing_since
     return Finding(
         kind=FindingKind.SOURCE_DOWN,
-        signature=str(source.id),
+        signature=source.name,
         severity=Health.YELLOW,
         summary=f"The source {source.name} cannot be scanned",
         detail=_detail(source),
@@ -48,7 +46,7 @@ def _finding(source: Source) -> Finding:
 
 
 def _detail(source: Source) -> str:
-    return f"Its checks cannot run, and its loads cannot be seen. {source.error}"
+    return f"Its checks cannot run, and its loads cannot be seen. {source.error.rstrip('.')}."
 
 
 def no_longer_explained(changes: Differences) -> Differences:
@@ -59,10 +57,6 @@ def no_longer_explained(changes: Differences) -> Differences:
     )
     sources = set(causes.values_list("id", flat=True))
     return Differences(moved=[finding for finding in failing if finding.cause_id in sources])
-
-
-def is_unrun_check(finding: Finding) -> bool:
-    return finding.kind in checks.KINDS and finding.summary.endswith(COULD_NOT_RUN)
 
 
 def explained_by(findings: Collection[Finding]) -> dict[int, Finding]:
@@ -76,8 +70,8 @@ def explained_by(findings: Collection[Finding]) -> dict[int, Finding]:
     failures = Finding.objects.filter(recent, kind=FindingKind.SOURCE_DOWN).order_by("started_at")
     if not failures:
         return {}
-    tables = SourceTable.objects.filter(source__in={failure.signature for failure in failures})
-    held = {(a, str(source)) for a, source in tables.values_list("name__asset", "source_id")}
+    tables = SourceTable.objects.filter(source__name__in={each.signature for each in failures})
+    held = set(tables.values_list("name__asset", "source__name"))
     reported = _loaded_by_a_job([f.id for f in effects if f.kind == FindingKind.LATE])
 
     def explains(failure: Finding, effect: Finding) -> bool:

@@ -228,6 +228,10 @@ class Warehouse(ABC):
     def matches(self, text: str, pattern: str) -> str:
         """True where the regular expression is found anywhere in the text."""
 
+    def is_worth_grouping(self, column: TableColumn) -> bool:
+        """Whether to test its distinct values, not its rows. GROUP BY must tell them all apart."""
+        return False
+
     def count_if(self, condition: str) -> str:
         return f"COUNT(CASE WHEN {condition} THEN 1 END)"
 

@@ -15,8 +15,27 @@ from catalog.warehouses.dialects.duckdb import LOCK_DOWN, SETTINGS, DuckDB
 from catalog.warehouses.tables import Table, TableColumn, Unavailable, WarehouseError
 
 SUFFIXES = (".parquet", ".csv", ".tsv", ".csv.gz")
+CSV_FAULTS = {
+    "Invalid unicode": "It is not in UTF-8.",
+    "Expected Number of Columns": "Its rows differ in their number of cells.",
+    "Error when converting column": "A column changes its type after the first 20,480 rows.",
+    "Error when sniffing": "Its separators, quotes or line ends are not the same throughout.",
+}
 MAX_FILES = 50_000
 _PART = re.compile(r"/(?:part[-_.]|data_\d)[^/]*$")  # As Spark and DuckDB name a table's files.
+
+
+def _is_parquet(table: Table) -> bool:
+    return table.files[0].lower().endswith(".parquet")
+
+
+def _check_header(names: list[str]) -> None:
+    """DuckDB reads any file somehow, and makes up the names that it does not find."""
+    if len(names) == 1 and re.search(r"[,;\t|]|^```", names[0]):
+        raise WarehouseError("Its rows differ in their number of cells.")
+    unnamed = [name for name in names if re.fullmatch(r"column\d+", name)]
+    if len(names) > len(unnamed) >= max(len(names) / 2, 2):
+        raise WarehouseError("Its first row names few columns. Is there a title above the header?")
 
 
 class Files(DuckDB):
@@ -92,7 +111,13 @@ class Files(DuckDB):
             return
         described = f"SELECT column_name, column_type FROM (DESCRIBE FROM {self.relation(table)})"
         table.columns = [TableColumn(*row) for row in self.query(described)]
+        if not _is_parquet(table):
+            _check_header([column.name for column in table.columns])
         self.measure([table])
+
+    def describe(self, error: Exception) -> str:
+        """DuckDB's own words name the cause only after quoting the row."""
+        return next((said for sign, said in CSV_FAULTS.items() if sign in str(error)), str(error))
 
     def only_lost_rows(self, before: Table, now: Table) -> bool:
         return bool(now.signals["modified"] <= before.signals["modified"])
@@ -101,7 +126,9 @@ class Files(DuckDB):
         return bool(listed)  # An empty folder may be a disk that is not mounted.
 
     def relation(self, table: Table) -> str:
-        reader = "read_parquet" if table.files[0].lower().endswith(".parquet") else "read_csv"
         # DuckDB reads each path as a pattern.
-        paths = (self.literal(re.sub(r"[*?[]", r"[\g<0>]", path)) for path in table.files)
-        return f"{reader}([{', '.join(paths)}], union_by_name = true)"
+        paths = ", ".join(self.literal(re.sub(r"[*?[]", r"[\g<0>]", path)) for path in table.files)
+        if _is_parquet(table):
+            return f"read_parquet([{paths}], union_by_name = true)"
+        # It would guess that a row which begins with # is a comment, and leave it out.
+        return f"read_csv([{paths}], comment = '', union_by_name = true)"

@@ -161,7 +161,7 @@ class MySQL(Warehouse):
         return None
 
     def rows_changed(self, before: Table, now: Table) -> bool:
-        return before.signals != now.signals
+        return before.signals != now.signals or super().rows_changed(before, now)
 
     def is_dropped(self, missing: Table, listed: Sequence[Table]) -> bool:
         try:

@@ -15,7 +15,7 @@ from catalog.warehouses.dialects.base import (
     host_and_port,
 )
 from catalog.warehouses.dialects.postgres_loads import load_between, rows_changed
-from catalog.warehouses.tables import Load, Statement, Table
+from catalog.warehouses.tables import Load, Statement, Table, TableColumn
 
 # Set for each transaction, since SQL can change a session's defaults and poolers share sessions.
 # Without row_security, a policy that hides rows is an error, where it would let every check pass.
@@ -118,6 +118,9 @@ class Postgres(Warehouse):
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ {self.literal(pattern)}"
+
+    def is_worth_grouping(self, column: TableColumn) -> bool:
+        return column.family == "text" and column.type.startswith(("text", "character", "enum"))
 
     def count_if(self, condition: str) -> str:
         return f"count(*) FILTER (WHERE {condition})"

@@ -8,6 +8,7 @@ from django.utils import timezone
 from accounts.actors import OPERATOR
 from accounts.models import AuditEntry
 from accounts.tokens import create_token
+from catalog.checks import counting
 from catalog.models import CheckResult, CheckRule, Event, Scan, Source
 from catalog.warehouses.connecting import opened
 from catalog.warehouses.masking import without_values
@@ -97,6 +98,12 @@ def test_each_kind_counts_its_failures(engine, shop, api):
     between = next(each for each in engine.get("orders", "checks") if each["title"] == "between")
     assert len(engine.run(between["query"])) == len(between["fingerprints"]) == 2
     assert all("unchanged" in line for line in engine.attach(api, CHECKS))
+
+
+@pytest.mark.slow
+def test_counts_are_the_same_where_text_is_tested_by_value(postgres, shop, api, monkeypatch):
+    monkeypatch.setattr(counting, "GROUPED_FROM_ROWS", 0)
+    test_each_kind_counts_its_failures(postgres, shop, api)
 
 
 def test_one_broken_check_spoils_no_other_and_quotes_no_value(postgres, shop, api):
@@ -275,6 +282,7 @@ def test_a_bad_check_is_refused_with_its_line(duck, shop, api, check, advice):
     assert not Source.objects.exists() and not Event.objects.exists()
 
 
+@pytest.mark.slow
 def test_the_browser_adds_a_source_a_check_and_a_suggestion(duck, api, signed_in):
     duck.run("CREATE TABLE orders AS SELECT range AS id, range % 3 AS size FROM range(50)")
     admin, given = signed_in("admin"), {"name": "warehouse", "url": duck.url}

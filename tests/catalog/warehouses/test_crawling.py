@@ -150,6 +150,7 @@ def test_a_dropped_table_is_marked_and_comes_back(engine, api):
     assert not engine.dataset("orders")["dropped_at"]
 
 
+@pytest.mark.slow
 def test_a_failed_crawl_drops_nothing_and_leaves_nothing_green(duck, api):
     duck.run(ORDERS)
     duck.attach(api, "---\ndataset: orders\nfreshness: {error_after: 4h}\nchecks: [unique: id]")
@@ -199,6 +200,7 @@ def test_without_statistics_usage_is_unknown(postgres, api):
     )
 
 
+@pytest.mark.slow
 def test_files_are_tables_and_only_those_beneath_the_path(duck, api, tmp_path):
     folder = tmp_path / "exports"
     folder.mkdir()

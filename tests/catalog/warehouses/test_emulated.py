@@ -1,5 +1,7 @@
 """Snowflake and BigQuery through their real drivers, against local emulators."""
 
+import os
+import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,6 +14,15 @@ from tests.warehouses import Engine, listening
 
 pytestmark = pytest.mark.slow
 
+# Put before each emulator, which then fails rather than call another machine.
+STAY_LOCAL = """
+import sys
+def refuse(event, given):
+    place = given[1] if event == "socket.connect" else given
+    if event in ("socket.connect", "socket.getaddrinfo") and isinstance(place, tuple):
+        assert place[0] in ("127.0.0.1", "localhost", "::1"), place
+sys.addaudithook(refuse)
+"""
 # The emulator would download DuckDB's spatial extension, which nothing here needs.
 BQEMULATOR = """
 import functools, os, sys, duckdb
@@ -49,6 +60,24 @@ checks:
 """
 
 
+@pytest.fixture(autouse=True)
+def _drivers_stay_local(monkeypatch):
+    """The drivers look up every address, a numeric one too, before they connect."""
+    look_up, refused = socket.getaddrinfo, []
+
+    def only_local(host, *given, **more):
+        if host != "127.0.0.1":
+            refused.append(host)
+            raise socket.gaierror(f"{host} is not the emulator")
+        return look_up(host, *given, **more)
+
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setattr(socket, "getaddrinfo", only_local)
+    yield
+    assert refused == []
+
+
 @pytest.fixture
 def snowflake(tmp_path, monkeypatch):
     monkeypatch.setenv("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
@@ -62,7 +91,9 @@ def snowflake(tmp_path, monkeypatch):
     )
     place = {"host": "127.0.0.1", "port": port, "protocol": "http"}
     with listening(
-        [peer("fakesnow") / "python", "-c", FAKESNOW, str(port)], port, tmp_path / "log"
+        [peer("fakesnow") / "python", "-c", STAY_LOCAL + FAKESNOW, str(port)],
+        port,
+        tmp_path / "log",
     ):
         account = {"account": "made-up", "user": "owner", "password": "unused"}
         quiet = {"session_parameters": {"CLIENT_TELEMETRY_ENABLED": False}}
@@ -91,7 +122,13 @@ def bigquery(tmp_path):
     from google.cloud import bigquery
 
     port, engine = free_port(), Engine()
-    command = [peer("bqemulator") / "python", "-c", BQEMULATOR, str(port), str(free_port())]
+    command = [
+        peer("bqemulator") / "python",
+        "-c",
+        STAY_LOCAL + BQEMULATOR,
+        str(port),
+        str(free_port()),
+    ]
     with listening(command, port, tmp_path / "log"):
         options = {"api_endpoint": f"http://127.0.0.1:{port}"}
         owner = bigquery.Client("made-up", AnonymousCredentials(), client_options=options)

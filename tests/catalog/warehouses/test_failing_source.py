@@ -81,3 +81,18 @@ def test_a_table_whose_pipeline_reports_its_loads_is_late_by_itself(shop, api, t
     shop.sweep()
     source, late = titles(api)
     assert source.startswith("The source") and late.startswith("shop.main.fees is")
+
+
+@pytest.mark.slow
+def test_a_real_failure_before_or_after_is_kept_apart_and_red(shop, api):
+    shop.run("INSERT INTO fees VALUES (1)")
+    shop.scan()
+    shop.path.rename(shop.away)
+    shop.scan()
+    fees = "shop.main.fees: unique on id failed"
+    assert titles(api) == ["The source warehouse cannot be scanned", fees]
+    assert shop.dataset("fees")["quality"] == "red"
+    shop.away.rename(shop.path)
+    shop.run("INSERT INTO orders VALUES (1)")
+    shop.scan()
+    assert titles(api) == [fees, "shop.main.orders: unique on id failed"]

@@ -6,6 +6,9 @@ import pytest
 from django.utils import timezone
 
 from catalog.models import Source
+from catalog.warehouses.addresses import read_address
+from catalog.warehouses.dialects.base import Crawl, Limits
+from catalog.warehouses.dialects.files import Files
 
 pytestmark = pytest.mark.slow
 
@@ -93,3 +96,34 @@ def test_a_few_new_rows_gather_for_drift_and_spoil_no_check(postgres, api):
     assert postgres.scan()["tally"] == {"fail": 1}
     add(150, "NULL", 7)
     assert postgres.scan()["tally"] == {"fail": 1, "warn": 1}
+
+
+@pytest.mark.parametrize("name", ["postgres", "duck"])
+def test_nan_is_not_at_least_anything(request, api, name):
+    engine = request.getfixturevalue(name)
+    engine.run("CREATE TABLE orders (amount real)")
+    engine.insert("orders", [[1], ["NaN"], [None]])
+    engine.attach(api, "---\ndataset: orders\nchecks: [between: {column: amount, min: 0}]")
+    engine.scan()
+    assert engine.checks("orders") == {"amount is at least 0": ("fail", 1)}
+
+
+@pytest.mark.parametrize(
+    ("content", "found"),
+    [
+        (b"id,name\n1,a\n2,b\n", (["id", "name"], 2)),
+        (b"# Exported today\n# By us\nid,name\n1,a\n2,b\n3,c\n", (["id", "name"], 3)),
+        (b"tag,n\na,1\n#b,2\nc,3\n", (["tag", "n"], 3)),
+        (b"Report,,\n,,\nid,name,n\n1,a,1\n", "a title above the header"),
+        (b"id,name\n1,a\n   \n2,b\n", "differ in their number of cells"),
+        (b"id,name\n1,Zo\xeb\n", "not in UTF-8"),
+    ],
+)
+def test_a_csv_file_is_read_whole_or_the_cause_is_named(tmp_path, content, found):
+    (tmp_path / "rates.csv").write_bytes(content)
+    crawl = Crawl(lambda name: True, {}, [])
+    tables = Files(read_address(f"file://{tmp_path}"), "", Limits()).list_tables(crawl)
+    if isinstance(found, str):
+        assert not tables and found in crawl.problems[0]
+    else:
+        assert ([column.name for column in tables[0].columns], tables[0].row_count) == found

@@ -89,6 +89,7 @@ def test_psi_equals_numpy_and_ks_is_within_a_percent_of_scipy(engine, api):
     assert engine.checks("sales")["amount does not drift"] == ("warn", None)
 
 
+@pytest.mark.slow
 def test_ids_growing_columns_and_small_samples_raise_no_alarm(duck, api):
     rows = (
         "SELECT range AS order_id, range * 1.5 AS total, md5(range::text) AS token, "
