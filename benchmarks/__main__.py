@@ -21,6 +21,7 @@ NAMES = (
     "drills",
     "quiet",
     "alerting",
+    "status",
 )
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import forms
 from django.utils import timezone
@@ -14,7 +13,7 @@ from catalog.models import Health
 from catalog.wording import duration_in_words
 from incidents import lifecycle
 from incidents.models import Finding, Incident, Verdict
-from outbox.models import Site
+from incidents.status.forms import SiteTimeField
 
 
 class Action(forms.Form):
@@ -136,23 +135,11 @@ class Announce(Action):
         widget=forms.Textarea({"rows": 3, "placeholder": "Delayed by a problem with order data."}),
         help_text="For stakeholders: plain words, and no table names.",
     )
-    expected_at = forms.DateTimeField(
-        label="Expected by",
-        required=False,
-        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
-    )
+    expected_at = SiteTimeField(label="Expected by", required=False)
 
     def __init__(self, incident: Incident, actor: Actor, data: Any = None) -> None:
         super().__init__(incident, actor, data)
-        self.zone = ZoneInfo(Site.load().zone)
-        self.fields["expected_at"].help_text = f"In {self.zone.key} time."
-        eta = incident.expected_at
-        local = eta.astimezone(self.zone).replace(tzinfo=None) if eta else None
-        self.initial = {"note": incident.public_note, "expected_at": local}
-
-    def full_clean(self) -> None:
-        with timezone.override(self.zone):
-            super().full_clean()
+        self.initial = {"note": incident.public_note, "expected_at": incident.expected_at}
 
     def clean_expected_at(self) -> datetime | None:
         expected_at: datetime | None = self.cleaned_data["expected_at"]

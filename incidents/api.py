@@ -17,7 +17,7 @@ from incidents.causes.investigation import Investigation, investigate
 from incidents.causes.suspects import Suspect
 from incidents.filters import IncidentFilter, listed_incidents
 from incidents.models import Entry, Finding, Incident
-from incidents.status.reports import ReportStatus, report_statuses
+from incidents.status.reports import ReportStatus, report_statuses, visible_reports
 from incidents.timeline import timeline_of
 from incidents.views import findings_of, get_incident
 
@@ -151,7 +151,10 @@ class ReportSerializer(serializers.Serializer[ReportStatus]):
     not_checked = serializers.SerializerMethodField()
     message = serializers.CharField()
     updated_at = serializers.DateTimeField(allow_null=True)
-    expected_at = serializers.DateTimeField(allow_null=True)
+    expected_at = serializers.DateTimeField(allow_null=True, help_text="As a person said.")
+    estimated_at = serializers.DateTimeField(allow_null=True, help_text="From usual run times.")
+    due_at = serializers.DateTimeField(source="report.due_at", allow_null=True)
+    is_in_maintenance = serializers.BooleanField()
 
     def get_not_checked(self, report: ReportStatus) -> list[str]:
         """The signals that read `unknown` because nothing monitors them."""
@@ -165,4 +168,4 @@ class ReportList(generics.ListAPIView[Any]):
     serializer_class = ReportSerializer
 
     def get_queryset(self) -> Any:
-        return report_statuses(actor_of(self.request), timezone.now())
+        return report_statuses(visible_reports(actor_of(self.request)), timezone.now())

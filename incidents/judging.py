@@ -19,6 +19,7 @@ from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
 from incidents.monitors.stand_ins import with_views_above
 from incidents.status.datasets import write_statuses
+from incidents.status.reviewing import note_hindsight, review_reports
 
 BATCH_CHANGES = 20_000
 
@@ -62,8 +63,10 @@ def judge(now: datetime) -> Round:
 
     # Live changes first, so that a replay of the same subject cannot silence their faults.
     live = [change for change in changes if not change[3]]
-    _judge(live + deadlines + overlong, horizon, tell_from=now)
-    _judge([change for change in changes if change[3]], horizon, tell_from=None)
+    assets, findings = _judge(live + deadlines + overlong, horizon, tell_from=now)
+    note_hindsight(assets, now)
+    replayed, more = _judge([change for change in changes if change[3]], horizon, tell_from=None)
+    review_reports(replayed | assets, findings + more, horizon, now)
 
     [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
     sql.upsert(Pulse, [{"id": 1, "beat_at": now, "judged_until": judged_until}])
@@ -75,9 +78,12 @@ def judge_until_done() -> None:
         pass
 
 
-def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) -> None:
+def _judge(
+    changes: list[Any], horizon: datetime, tell_from: datetime | None
+) -> tuple[dict[int, datetime], list[Finding]]:
+    """Returns the assets that it looked at, each with since when, and the findings that changed."""
     if not changes:
-        return
+        return {}, []
     survivors = _follow_merges({asset_id for asset_id, *_ in changes if asset_id})
     assets: dict[int, datetime] = {}
     job_ids: dict[str, datetime] = {}
@@ -114,6 +120,7 @@ def _judge(changes: list[Any], horizon: datetime, tell_from: datetime | None) ->
     findings = (*differences.changed, *differences.withdrawn)
     concerned = {finding.dataset_id for finding in findings if finding.dataset_id}
     write_statuses(concerned | assets.keys(), watch)
+    return assets, differences.changed
 
 
 def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
@@ -129,6 +136,7 @@ def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
         )
         repoint(survivors, "incidents_finding", "dataset_id")
         repoint(survivors, "incidents_finding", "stalled_source_id")
+        repoint(survivors, "incidents_objective", "asset_id")
         repoint(survivors, "incidents_incident", "root_dataset_id")
         for merged_id, survivor_id in survivors.items():
             follows = Follow.objects.filter(dataset=merged_id)

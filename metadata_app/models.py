@@ -8,3 +8,17 @@ class Binding(models.Model):
 
     key = models.UUIDField(primary_key=True, help_text="A digest of the name as written.")
     dataset = models.ForeignKey(Asset, models.CASCADE, related_name="+")
+
+
+class Tally(models.Model):
+    """Of one owner's assets on one day: how many have something. See `metadata_app.leadership`."""
+
+    day = models.DateField()
+    counted_at = models.DateTimeField()
+    measure = models.CharField(max_length=20)
+    owner = models.TextField()
+    having = models.IntegerField()
+    among = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("day", "measure", "owner", name="one_tally_a_day")]

@@ -18,7 +18,9 @@ from catalog.warehouses import scheduling
 from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
 from incidents.monitors.outages import note_alive, ping
+from incidents.status.telling import tell_of_reports_and_objectives
 from metadata_app.celery import app
+from metadata_app.leadership.tallying import take_tally
 from outbox.delivery import deliver_due
 
 JUDGE_AT_LEAST_EVERY_SECONDS = 5
@@ -125,6 +127,17 @@ def scan_source(source_id: int) -> None:
     from catalog.warehouses.scanning import run_scans  # Only the scan worker loads it.
 
     run_scans(source_id)
+
+
+@app.task(name="headwater.tell_of_reports")
+def tell_of_reports() -> None:
+    if tell_of_reports_and_objectives(timezone.now()):
+        deliver_messages.delay()
+
+
+@app.task(name="headwater.count_adoption")
+def count_adoption() -> None:
+    take_tally(timezone.now())
 
 
 @app.task(name="headwater.remove_expired_sign_ins")

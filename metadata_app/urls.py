@@ -8,6 +8,7 @@ from metadata_app.console.overview import overview
 from metadata_app.console.plotly_script import plotly_script
 from metadata_app.console.run import job_page, run_page
 from metadata_app.definitions.api import Definitions
+from metadata_app.leadership.views import leadership, rows_page
 from metadata_app.operations.health import healthz
 
 urlpatterns = [
@@ -24,6 +25,8 @@ urlpatterns = [
     path("api/v1/definitions", allow(POST=EDITORS)(Definitions.as_view())),
     path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view())),
     path("charts/plotly.js", plotly_script, name="plotly"),
+    path("leadership/", leadership, name="leadership"),
+    path("leadership/<str:key>/", rows_page, name="leadership-rows"),
     path("healthz", healthz, name="healthz"),
 ]
 

@@ -75,7 +75,7 @@ def failing_channels() -> QuerySet[Channel]:
         delivered_at=None,
         tried_at__gte=timezone.now() - timedelta(days=1),
     ).exclude(payload__type="test")
-    return Channel.objects.filter(~Q(failure="") | Exists(lost)).order_by("name")
+    return Channel.objects.shared().filter(~Q(failure="") | Exists(lost))
 
 
 def try_again(channel: Channel, now: datetime) -> None:

@@ -20,7 +20,7 @@ class Medium(models.TextChoices):
 
 class ChannelQuerySet(models.QuerySet["Channel"]):
     def shared(self) -> Self:
-        return self.filter(person=None).order_by("name")
+        return self.filter(is_personal=False).order_by("name")
 
 
 class Channel(models.Model):
@@ -28,6 +28,7 @@ class Channel(models.Model):
 
     name = models.CharField(max_length=150)
     medium = models.CharField(max_length=10, choices=Medium)
+    is_personal = models.BooleanField(default=False, help_text="A follower's or a subscriber's.")
     person = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, null=True)
     sealed_address = models.TextField()
     sealed_secret = models.TextField(help_text="Signing secrets, or PagerDuty's routing key.")
@@ -43,7 +44,9 @@ class Channel(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint("name", condition=Q(person=None), name="one_channel_a_name")
+            models.UniqueConstraint(
+                "name", condition=Q(is_personal=False), name="one_channel_a_name"
+            )
         ]
 
     def __str__(self) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db.models import QuerySet
 
@@ -10,7 +11,7 @@ from accounts.models import User
 from catalog.lineage.walking import walk
 from catalog.models import Asset, Kind
 from catalog.models.assets import Tier
-from incidents.models import Finding, Incident, Route
+from incidents.models import Finding, Incident, Maintenance, Route
 from outbox.models import Channel, Medium, Site
 
 
@@ -20,19 +21,25 @@ class Affected:
     reports: list[str]
     consumers: list[str]
     critical: list[str]
+    resumes_at: datetime | None  # When a report that is left out for maintenance counts again.
 
     @property
     def matters(self) -> bool:
         return bool(self.reports or self.consumers or self.critical)
 
 
-def affected_by(incident: Incident, findings: Collection[Finding]) -> Affected:
+def affected_by(incident: Incident, findings: Collection[Finding], now: datetime) -> Affected:
     starts = set(filter(None, (incident.root_dataset_id, *(f.dataset_id for f in findings))))
     ids = starts | walk(starts, "downstream").hops.keys()
     reached = Asset.objects.filter(id__any=ids).order_by("leaf").values_list("name", flat=True)
+    planned = Maintenance.objects.filter(
+        starts_at__lte=now, ends_at__gt=now, reports__asset__id__any=ids
+    )
+    resting = dict(planned.values_list("reports", "ends_at"))
     return Affected(
         ids,
-        reports=list(reached.filter(kind=Kind.REPORT)),
+        resumes_at=min(resting.values(), default=None),
+        reports=list(reached.filter(kind=Kind.REPORT).exclude(id__any=resting)),
         consumers=list(reached.filter(kind=Kind.CONSUMER)),
         critical=list(reached.filter(tier=Tier.CRITICAL)),
     )
@@ -81,7 +88,7 @@ def reachable_people() -> QuerySet[User]:
 
 
 def inbox_of(person: User) -> Channel:
-    defaults = {"name": person.username, "medium": Medium.EMAIL}
+    defaults = {"name": person.username, "medium": Medium.EMAIL, "is_personal": True}
     return Channel.objects.get_or_create(person=person, defaults=defaults)[0]
 
 

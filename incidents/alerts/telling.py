@@ -69,7 +69,7 @@ class Telling:
         self.standing = [finding for finding in self.findings if finding.ended_at is None]
         self.alerts = list(incident.alerts.select_related("channel").order_by("id"))
         self.route = audience.route_of(incident.owner)
-        self.affected = cache(lambda: audience.affected_by(incident, self.standing))
+        self.affected = cache(lambda: audience.affected_by(incident, self.standing, now))
 
     @cached_property
     def opening(self) -> Notice:
@@ -102,6 +102,8 @@ class Telling:
             self._review_by(incident.muted_until)
         else:
             self._alert()
+            if resumes_at := self.affected().resumes_at:
+                self._review_by(resumes_at)
             if incident.level == Level.PAGE and not incident.acknowledged_at:
                 self._escalate()
         if incident.acknowledged_at:

@@ -12,7 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from accounts.access import Request, allow
 from accounts.audit import audit
-from accounts.models import Team, User
+from accounts.models import Team
 from accounts.roles import ADMINS, PUBLIC, READERS
 from catalog.assets.lookup import get_dataset
 from catalog.models import Asset
@@ -38,6 +38,9 @@ def alert_settings(request: Request) -> HttpResponse:
         "public_url": public_url,
         "is_host_refused": host and not validate_host(host, settings.ALLOWED_HOSTS),
         "channels": channels,
+        "failing_inboxes": Channel.objects.filter(is_personal=True).exclude(failure="")[
+            :OWNERS_SHOWN
+        ],
         "has_default": channels.filter(is_default=True).exists(),
         "has_delivered": Message.objects.exclude(delivered_at=None).exists(),
         "media": Medium.choices,
@@ -116,12 +119,12 @@ def follow(request: Request, dataset_id: int) -> HttpResponse:
 def unsubscribe(request: Request, token: str) -> HttpResponse:
     """Scanners fetch links, so a GET only asks."""
     try:
-        person = get_object_or_404(User, id=UNSUBSCRIBING.unsign(token))
+        channel = Channel.objects.filter(id=UNSUBSCRIBING.unsign(token), is_personal=True)
     except signing.BadSignature:
         raise Http404 from None
     if request.method == "POST":
-        Follow.objects.filter(person=person).delete()
-        Channel.objects.filter(person=person).delete()
+        Follow.objects.filter(person__channel__in=channel).delete()
+        channel.delete()
     return render(
         request, "incidents/alerts/unsubscribe.html", {"is_done": request.method == "POST"}
     )

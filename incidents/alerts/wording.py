@@ -29,6 +29,14 @@ def opened(incident: Incident, findings: list[Finding], affected: Affected, site
     at_fault = {finding.dataset_id for finding in findings if finding.ended_at is None} - {None}
     facts = {
         "Began": local_time(incident.opened_at, site),
+        "At risk": next(
+            (
+                f.detail
+                for f in findings
+                if f.kind == FindingKind.AT_RISK and f != telling and not f.ended_at
+            ),
+            "",
+        ),
         "Reports": listed(affected.reports),
         "Consumers": listed(affected.consumers),
         "Critical datasets": listed(affected.critical),

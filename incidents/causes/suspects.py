@@ -149,7 +149,9 @@ def _said(finding: Finding) -> str:
         return f"It is the first dataset that went late. {finding.detail}"
     if finding.kind == Kind.CHECK_FAILED:
         return f"The check {finding.summary}. {finding.detail}".strip()
-    if finding.kind == Kind.SKIPPED_OFFSETS or not (finding.job_id or finding.dataset_id):
+    if finding.kind in (Kind.SKIPPED_OFFSETS, Kind.AT_RISK, Kind.OVERDUE) or not (
+        finding.job_id or finding.dataset_id
+    ):
         return finding.detail
     return f"It {finding.summary}."
 

@@ -16,8 +16,8 @@ LONGEST_PERIOD = timedelta(hours=26)
 # A fault that comes back this soon after it ended reopens its incident.
 FLAPPING = timedelta(hours=2)
 
-HOLD_UPS = {Kind.RUN_FAILED, Kind.LATE, Kind.RUN_STUCK, Kind.RUN_SLOW, Kind.LAG}
-WAITING = {Kind.LATE, Kind.RUN_STUCK, Kind.LAG}
+WAITING = {Kind.LATE, Kind.RUN_STUCK, Kind.LAG, Kind.AT_RISK, Kind.OVERDUE}
+HOLD_UPS = {*WAITING, Kind.RUN_FAILED, Kind.RUN_SLOW}
 BAD_DATA = {
     *(Kind.RUN_FAST, Kind.REJECTED_ROWS, Kind.RECONCILIATION, Kind.SCHEMA_CHANGED),
     *(Kind.VOLUME, Kind.CHECK_FAILED, Kind.METRIC, Kind.SKIPPED_OFFSETS),

@@ -32,6 +32,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Hindsight",
+            fields=[
+                (
+                    "asset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="catalog.asset",
+                    ),
+                ),
+                ("since", models.DateTimeField()),
+                ("until", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Liveness",
             fields=[
                 (
@@ -71,11 +88,41 @@ class Migration(migrations.Migration):
                         to="catalog.asset",
                     ),
                 ),
-                (
-                    "target_percent",
-                    models.DecimalField(blank=True, decimal_places=3, max_digits=6, null=True),
-                ),
+                ("due", models.CharField(blank=True, max_length=200)),
                 ("is_set_by_yaml", models.BooleanField(default=False)),
+                (
+                    "dataset_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(),
+                        default=list,
+                        help_text="That it rests on.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "traced_at",
+                    models.DateTimeField(
+                        help_text="Null until its past has been traced.", null=True
+                    ),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        help_text="The first due time that is not yet met.", null=True
+                    ),
+                ),
+                (
+                    "due_since",
+                    models.DateTimeField(help_text="When the due time was set.", null=True),
+                ),
+                ("estimated_at", models.DateTimeField(null=True)),
+                (
+                    "told",
+                    models.TextField(
+                        default="", help_text="The trouble that subscribers last heard of."
+                    ),
+                ),
+                ("untold_since", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -105,6 +152,8 @@ class Migration(migrations.Migration):
                             ("metric", "Metric"),
                             ("schema_changed", "Breaking schema change"),
                             ("skipped_offsets", "Skipped offsets"),
+                            ("overdue", "Missed due time"),
+                            ("at_risk", "Due time at risk"),
                             ("producer_silent", "Silent producer"),
                             ("source_down", "Failing source"),
                             ("outage", "Headwater outage"),
@@ -542,6 +591,130 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Objective",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(blank=True, max_length=150)),
+                (
+                    "signal",
+                    models.CharField(
+                        choices=[
+                            ("timeliness", "Timeliness"),
+                            ("quality", "Quality"),
+                            ("job_success", "Job success"),
+                        ],
+                        default="timeliness",
+                        max_length=12,
+                    ),
+                ),
+                ("target_percent", models.DecimalField(decimal_places=3, max_digits=6)),
+                (
+                    "window_days",
+                    models.PositiveSmallIntegerField(help_text="Null for the month.", null=True),
+                ),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                (
+                    "review_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+                ("is_met", models.BooleanField(null=True)),
+                (
+                    "burn",
+                    models.CharField(
+                        blank=True, help_text="`fast` or `slow`, once told.", max_length=4
+                    ),
+                ),
+                ("burn_told_at", models.DateTimeField(null=True)),
+                (
+                    "asset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="objectives",
+                        to="catalog.asset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Maintenance",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=150, unique=True)),
+                ("starts_at", models.DateTimeField()),
+                ("ends_at", models.DateTimeField()),
+                ("note", models.CharField(blank=True, max_length=300)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                (
+                    "reports",
+                    models.ManyToManyField(related_name="maintenance", to="incidents.report"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Impairment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "signal",
+                    models.CharField(
+                        choices=[
+                            ("timeliness", "Timeliness"),
+                            ("quality", "Quality"),
+                            ("job_success", "Job success"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "severity",
+                    models.CharField(
+                        choices=[
+                            ("red", "Red"),
+                            ("yellow", "Yellow"),
+                            ("unknown", "Unknown"),
+                            ("green", "Green"),
+                            ("unmonitored", "Unmonitored"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="impairments",
+                        to="incidents.finding",
+                    ),
+                ),
+                (
+                    "report",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="impairments",
+                        to="incidents.report",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Route",
             fields=[
                 (
@@ -594,6 +767,44 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="StatusPage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=150, unique=True)),
+                ("description", models.CharField(blank=True, max_length=300)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                ("reports", models.ManyToManyField(related_name="pages", to="incidents.report")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Share",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("sealed_secret", models.TextField()),
+                ("created_by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "page",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shares",
+                        to="incidents.statuspage",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="StatusPeriod",
             fields=[
                 (
@@ -636,6 +847,48 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="catalog.asset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Subscriber",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("asked_at", models.DateTimeField()),
+                ("confirmed_at", models.DateTimeField(null=True)),
+                (
+                    "channel",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, to="outbox.channel"
+                    ),
+                ),
+                (
+                    "page",
+                    models.ForeignKey(
+                        help_text="Null for all reports.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="incidents.statuspage",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "share",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, to="incidents.share"
                     ),
                 ),
             ],
@@ -706,6 +959,30 @@ class Migration(migrations.Migration):
             model_name="alert",
             index=models.Index(
                 condition=models.Q(("thread", None)), fields=["channel"], name="alert_held"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="objective",
+            constraint=models.UniqueConstraint(
+                models.F("name"),
+                condition=models.Q(("name", ""), _negated=True),
+                name="one_objective_a_name",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="objective",
+            constraint=models.UniqueConstraint(
+                models.F("asset"), condition=models.Q(("name", "")), name="one_target_a_report"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="impairment",
+            index=models.Index(fields=["ended_at"], name="impairment_by_end"),
+        ),
+        migrations.AddConstraint(
+            model_name="impairment",
+            constraint=models.UniqueConstraint(
+                models.F("report"), models.F("finding"), name="one_impairment"
             ),
         ),
     ]

@@ -2,7 +2,17 @@ from incidents.models.alerts import Alert, Digest, Escalation, Follow, Route
 from incidents.models.findings import TEST_RUN, Finding, FindingKind
 from incidents.models.incidents import Entry, Incident, IncidentState, Level, Verdict
 from incidents.models.monitoring import Lesson, LessonKind, Liveness, MonitorSettings, Outage
-from incidents.models.status import Report, StatusPeriod
+from incidents.models.reports import (
+    Impairment,
+    Maintenance,
+    Objective,
+    Report,
+    Share,
+    Signal,
+    StatusPage,
+    Subscriber,
+)
+from incidents.models.status import Hindsight, StatusPeriod
 
 __all__ = [
     "TEST_RUN",
@@ -13,16 +23,24 @@ __all__ = [
     "Finding",
     "FindingKind",
     "Follow",
+    "Hindsight",
+    "Impairment",
     "Incident",
     "IncidentState",
     "Lesson",
     "LessonKind",
     "Level",
     "Liveness",
+    "Maintenance",
     "MonitorSettings",
+    "Objective",
     "Outage",
     "Report",
     "Route",
+    "Share",
+    "Signal",
+    "StatusPage",
     "StatusPeriod",
+    "Subscriber",
     "Verdict",
 ]

@@ -21,18 +21,22 @@ class FindingKind(models.TextChoices):
     METRIC = "metric", "Metric"
     SCHEMA_CHANGED = "schema_changed", "Breaking schema change"
     SKIPPED_OFFSETS = "skipped_offsets", "Skipped offsets"
+    OVERDUE = "overdue", "Missed due time"
+    AT_RISK = "at_risk", "Due time at risk"
     PRODUCER_SILENT = "producer_silent", "Silent producer"
     SOURCE_DOWN = "source_down", "Failing source"
     OUTAGE = "outage", "Headwater outage"
 
 
 TEST_RUN = "test run"  # The signature of a failed run that should have checked a dataset.
-# A tool reported these; a monitor found the others.
+# These are facts, which a person can dismiss; the others are a monitor's judgement, to teach.
 REPORTED_KINDS = (
     FindingKind.RUN_FAILED,
     FindingKind.CHECK_FAILED,
     FindingKind.RECONCILIATION,
     FindingKind.SKIPPED_OFFSETS,
+    FindingKind.OVERDUE,
+    FindingKind.AT_RISK,
 )
 # These say that the numbers may be wrong.
 QUALITY_KINDS = (
@@ -96,7 +100,12 @@ class Finding(models.Model):
             return f"{self.job.name} {self.summary}" if self.job else self.summary
         if self.kind == FindingKind.LATE:
             return f"{self.dataset.name} {'was' if self.ended_at else 'is'} {self.summary}"
-        is_clause = self.kind in (FindingKind.VOLUME, FindingKind.METRIC)
+        is_clause = self.kind in (
+            FindingKind.VOLUME,
+            FindingKind.METRIC,
+            FindingKind.OVERDUE,
+            FindingKind.AT_RISK,
+        )
         return f"{self.dataset.name}{'' if is_clause else ':'} {self.summary}"
 
     @property

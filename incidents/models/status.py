@@ -13,9 +13,9 @@ class StatusPeriod(models.Model):
     ended_at = models.DateTimeField(null=True)
 
 
-class Report(models.Model):
-    """A business name over datasets, which are the sources of its edges."""
+class Hindsight(models.Model):
+    """The time over which a dataset's imported loads were judged, with no status recorded."""
 
-    asset = models.OneToOneField(Asset, models.CASCADE, primary_key=True)
-    target_percent = models.DecimalField(max_digits=6, decimal_places=3, null=True, blank=True)
-    is_set_by_yaml = models.BooleanField(default=False)
+    asset = models.OneToOneField(Asset, models.CASCADE, primary_key=True, related_name="+")
+    since = models.DateTimeField()
+    until = models.DateTimeField()

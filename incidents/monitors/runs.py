@@ -68,7 +68,7 @@ RUNS = """
             ), run.id)
         END
     ) AS concerned
-    ORDER BY run.happened_at, run.id
+    ORDER BY run.happened_at, run.state = 'failed', run.id
 """
 
 

@@ -19,6 +19,6 @@ def report_on(request: Request, asset_id: int) -> HttpResponse:
         while audience_exists(Kind.REPORT, name, but=None):
             number += 1
             name = f"{asset.name[: MAX_NAME_LENGTH - 8]} ({number})"
-        define_report(name, [asset], None, request.actor, by_yaml=False)
+        define_report(name, [asset], request.actor, by_yaml=False, owner=asset.owner)
         messages.success(request, f"{name} is now on the status page.")
     return redirect(asset)

@@ -13,7 +13,7 @@ from catalog.ingest.backlog import read_backlog
 from catalog.models import Asset, Event, Health, Run, Source, State
 from catalog.parsing.names import PRODUCTION
 from incidents.models import Finding, FindingKind, Incident, IncidentState
-from incidents.status.reports import report_statuses
+from incidents.status.reports import report_statuses, visible_reports
 from incidents.status.watching import watch_summary
 from outbox.delivery import failing_channels
 
@@ -26,7 +26,7 @@ def overview(request: Request) -> HttpResponse:
     if not Event.objects.exists():
         return render(request, "catalog/ingest/connect.html", {"is_first": True})
     actor, now = request.actor, timezone.now()
-    reports = report_statuses(actor, now)
+    reports = report_statuses(visible_reports(actor), now)
 
     incidents = Incident.objects.visible_to(actor).filter(state=IncidentState.OPEN)
     worst_first = incidents.select_related("root_dataset").order_by("severity", "-opened_at")

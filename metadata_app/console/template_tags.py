@@ -105,7 +105,7 @@ def chart(figure: dict[str, Any], label: str) -> dict[str, object]:
     return {"figure": figure, "label": label, "version": plotly_version()}
 
 
-@register.filter
+@register.filter(expects_localtime=True)
 def when(moment: datetime | None, style: str = "") -> str:
     """`4 min ago` within a day, then the date. A script moves dates to the viewer's zone."""
     if not moment:
@@ -119,8 +119,8 @@ def when(moment: datetime | None, style: str = "") -> str:
         )
     else:
         year = "" if moment.year == now.year else f" {moment.year}"
-        style, words = "date", f"{moment.day} {moment:%b}{year}, {moment:%H:%M} UTC"
-    title = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+        style, words = "date", f"{moment.day} {moment:%b}{year}, {moment:%H:%M %Z}"
+    title = f"{moment:%Y-%m-%d %H:%M:%S %Z}"
     html = '<time datetime="{}" title="{}" data-style="{}">{}</time>'
     return format_html(html, moment.isoformat(), title, style, words)
 

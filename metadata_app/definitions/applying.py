@@ -10,7 +10,7 @@ from metadata_app.definitions.kinds import KINDS
 from metadata_app.definitions.kinds.context import Context
 
 # These kinds are also keys inside other documents, each inside those before it.
-ALSO_KEYS = ("dataset", "owner", "channel")
+ALSO_KEYS = ("report", "dashboard", "metric", "dataset", "owner", "channel")
 
 
 @dataclass

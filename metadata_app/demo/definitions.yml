@@ -44,7 +44,7 @@
 - {dataset: shop.marts.customer_value, namespace: *warehouse, freshness: *daily}
 
 - {report: Today's Revenue Report, datasets: [fct_revenue], target: 99%}
-- {report: Best Sellers, datasets: [fct_product_sales], target: 98%}
+- {report: Best Sellers, datasets: [fct_product_sales], target: 98%, due: "07:00 UTC"}
 - {report: Stock Levels, datasets: [fct_inventory], target: 98%}
 - {report: Delivery Times, datasets: [fct_deliveries]}
 - {report: Campaign Performance, datasets: [fct_campaigns]}
@@ -95,3 +95,10 @@
 - edge: exchange_rates
   to: customer_value
   note: A monthly script converts old orders to euros.
+
+- status_page: Finance
+  description: The reports that the monthly close rests on.
+  reports: [Today's Revenue Report, Customer Value]
+- {status_page: Operations, reports: [Stock Levels, Delivery Times, Best Sellers]}
+- {slo: Orders pass their checks, dataset: shop.marts.orders, signal: quality, target: 99%, window: 30d}
+- {slo: Order loads succeed, dataset: orders_raw, signal: job_success, target: 98%, window: 30d}

@@ -31,4 +31,31 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("counted_at", models.DateTimeField()),
+                ("measure", models.CharField(max_length=20)),
+                ("owner", models.TextField()),
+                ("having", models.IntegerField()),
+                ("among", models.IntegerField()),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("day"),
+                        models.F("measure"),
+                        models.F("owner"),
+                        name="one_tally_a_day",
+                    )
+                ],
+            },
+        ),
     ]

@@ -37,11 +37,11 @@ def _compose(message: Message, site: Site) -> EmailMessage:
     if message.thread != message.public_id:
         headers["In-Reply-To"] = headers["References"] = f"<{message.thread}@{domain}>"
     body = _text(message.notice)
-    if person := channel.person:
-        leave = site.link(reverse("unsubscribe", args=[UNSUBSCRIBING.sign(str(person.id))]))
+    if channel.is_personal:
+        leave = site.link(reverse("unsubscribe", args=[UNSUBSCRIBING.sign(str(channel.id))]))
         headers["List-Unsubscribe"] = f"<{leave}>"
         headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
-        body += f"\n\nStop following everything: {leave}"
+        body += f"\n\nUnsubscribe: {leave}"
     server = EmailBackend(
         site.mail_host,
         site.mail_port,
@@ -53,7 +53,7 @@ def _compose(message: Message, site: Site) -> EmailMessage:
     )
     # A mail reader decodes =?...?= in a subject, which could hide a line break.
     subject = clipped(message.notice.title, 200).replace("=?", "= ?")
-    to = [person.email] if person else unseal(channel.sealed_address).split()
+    to = [channel.person.email] if channel.person else unseal(channel.sealed_address).split()
     return EmailMessage(subject, body, site.mail_sender, to, headers=headers, connection=server)
 
 

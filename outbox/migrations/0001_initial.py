@@ -66,6 +66,10 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                (
+                    "is_personal",
+                    models.BooleanField(default=False, help_text="A follower's or a subscriber's."),
+                ),
                 ("sealed_address", models.TextField()),
                 (
                     "sealed_secret",
@@ -135,7 +139,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="channel",
             constraint=models.UniqueConstraint(
-                models.F("name"), condition=models.Q(("person", None)), name="one_channel_a_name"
+                models.F("name"),
+                condition=models.Q(("is_personal", False)),
+                name="one_channel_a_name",
             ),
         ),
         migrations.AddIndex(

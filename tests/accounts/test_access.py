@@ -27,13 +27,13 @@ def routes(resolver=None, prefix="/"):
 
 def may(role, method, route):
     """The policy, stated apart from the rules that the views declare."""
-    if route.startswith(("/healthz", "/sign-", "/unsubscribe/")):
+    if route.startswith(("/healthz", "/sign-", "/unsubscribe/", "/shared/", "/subscription/")):
         return True
     if route.startswith(("/api/v1/lineage", "/api/v1/loads", "/api/v1/dbt")):
         return role in ("ingest", "editor", "admin")
     if route == "/api/v1/ingestion":
         return role != "anonymous"
-    if route.startswith(("/settings/password/", "/following/")):
+    if route.startswith(("/settings/password/", "/following/", "/status/")):
         return RANKS[role] >= 1
     if route.startswith("/settings/"):
         return role == "admin"

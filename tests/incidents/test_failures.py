@@ -1,6 +1,7 @@
 """Failed runs and failed checks, and how they group."""
 
 from itertools import permutations
+from uuid import UUID
 
 import pytest
 from django.db import transaction
@@ -44,6 +45,15 @@ def test_repeated_failures_are_one_incident_until_a_success(api):
     assert api.dataset("orders")["timeliness"] == "yellow"
     api.send(load("orders", minutes(9)))
     assert (titles(api), titles(api, "resolved")) == ([], ["build_orders failed"])
+
+
+@pytest.mark.parametrize("ids", [(1, 2), (2, 1)])
+def test_a_failure_at_the_instant_of_a_success_stands_until_the_next(api, ids):
+    first, second = (str(UUID(int=number)) for number in ids)
+    api.send(failure("orders", run_id=first), load("orders", run_id=second))
+    assert titles(api) == ["build_orders failed"]
+    api.send(load("orders", minutes(1)))
+    assert titles(api) == []
 
 
 def test_an_older_success_that_arrives_late_is_no_recovery(api):

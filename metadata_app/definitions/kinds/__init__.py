@@ -12,7 +12,12 @@ from metadata_app.definitions.kinds.datasets import apply_dataset
 from metadata_app.definitions.kinds.lineage import apply_edge
 from metadata_app.definitions.kinds.monitors import apply_job
 from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
-from metadata_app.definitions.kinds.reports import apply_report
+from metadata_app.definitions.kinds.reports import (
+    apply_maintenance,
+    apply_objective,
+    apply_report,
+    apply_status_page,
+)
 from metadata_app.definitions.kinds.sources import apply_source
 
 # In the order in which they are applied: a report may name a dataset declared further down.
@@ -27,6 +32,9 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "edge": apply_edge,
     **{product: partial(apply_tool, product) for product in ("metabase", "superset")},
     "report": apply_report,
+    "status_page": apply_status_page,
+    "maintenance": apply_maintenance,
+    "slo": apply_objective,
     "consumer": apply_consumer,
     "channel": apply_channel,
     "owner": apply_owner,

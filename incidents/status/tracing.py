@@ -1,0 +1,114 @@
+"""Traces each finding down to the reports that it reaches, and to when they were rebuilt."""
+
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from catalog.lineage.columns import spread_of
+from catalog.models import Check, Health
+from incidents.detection.freshness import NEVER
+from incidents.detection.spreading import bad_data_in, spread
+from incidents.models import Finding, FindingKind, Impairment, Signal
+from incidents.status.supply import Supply, loads_since
+
+LOOK_BACK = timedelta(days=100)
+
+
+def trace(
+    supply: Supply, changed: Mapping[int, datetime], findings: Collection[Finding], now: datetime
+) -> None:
+    """`changed` gives, for each asset, the time from which its history may differ."""
+    touched = {id_: since for id_, since in changed.items() if id_ in supply.asset_ids}
+    wanted = Q(ended_at=None) | Q(id__any=[finding.id for finding in findings])
+    if since := min(touched.values(), default=None):
+        holding = Impairment.objects.filter(Q(ended_at=None) | Q(ended_at__gte=since))
+        wanted |= Q(id__any=list(holding.values_list("finding_id", flat=True)))
+    if untraced := [report for report in supply.reports.values() if not report.traced_at]:
+        above = supply.upstream.reached_from(report.asset_id for report in untraced)
+        wanted |= Q(dataset__id__any=above, ended_at__gte=now - LOOK_BACK)
+    concerned = Finding.objects.filter(wanted, dataset__id__any=supply.asset_ids)
+    traced = list(concerned)
+
+    rows = list(_impairments(supply, [finding for finding in traced if signal_of(finding)]))
+    stored = Impairment.objects.filter(finding__id__any=[finding.id for finding in traced])
+    known = {(each.report_id, each.finding_id): each for each in stored}
+    fields = ("severity", "started_at", "ended_at")
+    differing = [
+        row
+        for row in rows
+        if not (old := known.pop((row.report_id, row.finding_id), None))
+        or any(getattr(old, name) != getattr(row, name) for name in fields)
+    ]
+    Impairment.objects.filter(id__any=[each.id for each in known.values()]).delete()
+    Impairment.objects.bulk_create(
+        differing, update_conflicts=True, unique_fields=["report", "finding"], update_fields=fields
+    )
+
+
+def signal_of(finding: Finding) -> Signal | None:
+    if finding.concerns_quality:
+        return Signal.QUALITY
+    delays = (FindingKind.LATE, FindingKind.OVERDUE, FindingKind.RUN_FAILED, FindingKind.LAG)
+    return Signal.TIMELINESS if finding.kind in delays else None
+
+
+def severity_of(finding: Finding) -> str:
+    """A failure is only a delay, until a deadline has passed."""
+    is_delay = finding.kind in (FindingKind.RUN_FAILED, FindingKind.LAG)
+    return Health.YELLOW if is_delay else finding.severity
+
+
+def _impairments(supply: Supply, findings: list[Finding]) -> Iterator[Impairment]:
+    reached = {finding.id: _reached(supply, finding) for finding in findings}
+    mended = [finding for finding in findings if finding.ended_at and not finding.dismissed_at]
+    since = min((finding.started_at for finding in mended), default=NEVER)
+    renewing, every = loads_since({id_ for f in mended for id_ in reached[f.id]}, since)
+    for finding in findings:
+        origin, signal = finding.dataset_id or 0, signal_of(finding)
+        at_fault = (finding.started_at, finding.ended_at or NEVER)
+        held = {}
+        if finding.ended_at and not finding.dismissed_at:
+            is_delay = signal == Signal.TIMELINESS
+            is_checked = finding.kind in (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
+            held = spread(
+                origin,
+                bad_data_in(every[origin], at_fault) if is_checked else at_fault,
+                supply.in_order(reached[finding.id]),
+                supply.upstream.neighbours,
+                renewing if is_delay else every,
+                holds_up=is_delay,
+            )
+        for report_id in reached[finding.id] & supply.reports.keys():
+            ended_at = max(at_fault[1], held.get(report_id, at_fault)[1])
+            is_own = origin == report_id or origin in supply.datasets[report_id]
+            # From afar, or once it has ended, a fault may have done harm: that is a warning.
+            is_lingering = ended_at == NEVER and finding.ended_at is not None
+            yield Impairment(
+                report_id=report_id,
+                finding=finding,
+                signal=signal or "",
+                severity=severity_of(finding) if is_own and not is_lingering else Health.YELLOW,
+                started_at=finding.started_at,
+                ended_at=None if ended_at == NEVER else ended_at,
+            )
+
+
+def _reached(supply: Supply, finding: Finding) -> set[int]:
+    """A column's fault goes only where the column does, or where its lineage is unknown."""
+    origin = finding.dataset_id or 0
+    below = supply.downstream.reached_from([origin])
+    if finding.kind != FindingKind.CHECK_FAILED:
+        return below
+    check = Check.objects.filter(name__asset=origin, signature=finding.signature).first()
+    # Duplicates are extra rows, which harm every column.
+    if not check or not check.column_name or "uniq" in check.kind or "dupl" in check.kind:
+        return below
+    # A check on an expression, or on several columns, names no column that lineage knows.
+    names = (
+        {column.name.casefold() for column in finding.dataset.columns} if finding.dataset else set()
+    )
+    if check.column_name.casefold() not in names:
+        return below
+    spread = spread_of(origin, check.column_name, within=below)
+    return {asset_id for asset_id, columns in spread.columns.items() if columns}

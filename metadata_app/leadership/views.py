@@ -1,0 +1,182 @@
+from collections.abc import Iterator
+from datetime import date
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.db.models import BooleanField, ExpressionWrapper
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.access import Request, allow
+from accounts.audit import audit
+from accounts.roles import EDITORS, READERS
+from catalog import charts
+from catalog.models import Asset
+from catalog.paging import paginate
+from catalog.sheets.writing import csv_download
+from catalog.wording import duration_in_words
+from metadata_app.leadership import figures
+from metadata_app.leadership.figures import DEFINITIONS, OF_INCIDENTS, Figure, Table
+from metadata_app.leadership.measures import ADOPTION, SHARES
+from metadata_app.leadership.tallying import counted_at, take_tally
+from metadata_app.models import Tally
+
+ON_TILES = ("incidents", "detect", "resolve", "lineage", "certified", "slos")
+BY_TEAM = (*ON_TILES, *(key for key in ADOPTION if key != "owner"))
+TEAMS_SHOWN = 50
+
+
+class Cell(NamedTuple):
+    title: str
+    figure: Figure | None
+    url: str
+
+
+class Row(NamedTuple):
+    name: str
+    url: str
+    owner: str
+    value: str
+
+
+@allow(GET=READERS, POST=EDITORS)
+def leadership(request: Request) -> HttpResponse:
+    now, team = timezone.now(), _team(request)
+    if request.method == "POST":
+        take_tally(now)
+        return redirect(request.get_full_path())
+    at = counted_at(now)
+    table = figures.table_of(request.actor, team, now)
+    if "csv" in request.GET:
+        audit(request.actor, "leadership.exported", team or "")
+        return csv_download(
+            "leadership",
+            ("month", "team", "figure", "value", "shown", "of"),
+            _exported(table, team),
+        )
+    *_, previous, latest = months = list(table.by_month)
+
+    def cell(key: str, month: date, of: dict[str, Figure], owner: str | None = team) -> Cell:
+        # An earlier month's shares were counted then, and their rows have changed since.
+        has_rows = key in OF_INCIDENTS or month == latest
+        asked = {"month": f"{month:%Y-%m}"} | ({} if owner is None else {"team": owner})
+        url = reverse("leadership-rows", args=[key]) + f"?{urlencode(asked)}"
+        return Cell(DEFINITIONS[key][0], of.get(key), url if has_rows else "")
+
+    counts = [table.by_month[month].get("incidents") for month in months]
+    labels = [f"{month:%b %Y}" for month in months]
+    teams = paginate(request, list(table.by_team.items()), size=TEAMS_SHOWN)
+    context = {
+        "team": team,
+        "counted_at": at,
+        "months": labels,
+        "tiles": [
+            (cell(key, latest, table.by_month[latest]), table.by_month[previous].get(key))
+            for key in ON_TILES
+        ],
+        "chart": charts.figure(
+            charts.bars("Incidents", labels, [each and each.number for each in counts])
+        ),
+        "trends": [
+            (*DEFINITIONS[key], [cell(key, m, table.by_month[m]) for m in months])
+            for key in DEFINITIONS
+        ],
+        "columns": [DEFINITIONS[key][0] for key in BY_TEAM],
+        "page": teams,
+        "teams": [
+            (owner, [cell(key, latest, of, owner) for key in BY_TEAM]) for owner, of in teams.rows
+        ],
+    }
+    return render(request, "metadata_app/leadership/page.html", context)
+
+
+@allow(GET=READERS)
+def rows_page(request: Request, key: str) -> HttpResponse:
+    """What a figure counts, those that fall short first."""
+    if key not in DEFINITIONS:
+        raise Http404
+    team, months = _team(request), figures.months_until(timezone.now())
+    month = next((m for m in months if f"{m:%Y-%m}" == request.GET.get("month")), months[-1])
+    found, as_row = _rows(request, key, team, month)
+    title, definition = DEFINITIONS[key]
+    if "csv" in request.GET:
+        audit(request.actor, "leadership.exported", title)
+        rows = map(as_row, found)
+        return csv_download(
+            key, ("name", "owner", title), ((r.name, r.owner, r.value) for r in rows)
+        )
+    page = paginate(request, found)
+    context: dict[str, Any] = {"title": title, "definition": definition, "team": team, "page": page}
+    context |= {
+        "rows": list(map(as_row, page.rows)),
+        "month": month if key in OF_INCIDENTS else None,
+    }
+    return render(request, "metadata_app/leadership/rows.html", context)
+
+
+def _rows(request: Request, key: str, team: str | None, month: date) -> tuple[Any, Any]:
+    if key in OF_INCIDENTS:
+        incidents = figures.counted_incidents(request.actor, team).filter(figures.included_in(key))
+        of_month = incidents.filter(opened_at__year=month.year, opened_at__month=month.month)
+
+        def of_incident(incident: Any) -> Row:
+            until = incident.detected_at if key == "detect" else incident.resolved_at
+            took = duration_in_words(until - incident.opened_at) if until else "Open"
+            value = f"{incident.opened_at:%Y-%m-%d %H:%M}" if key == "incidents" else took
+            return Row(incident.title, incident.get_absolute_url(), incident.owner, value)
+
+        return of_month.order_by("-opened_at"), of_incident
+    if key == "teams":
+        today = list(Tally.objects.filter(day=counted_at(timezone.now()).date()).exclude(owner=""))
+        active = figures.taking_part(today)
+        owners = {
+            each.owner for each in today if each.measure == "owner" and team in (None, each.owner)
+        }
+        return (
+            sorted(owners, key=lambda owner: (owner in active, owner)),
+            lambda owner: Row(
+                owner,
+                f"{reverse('leadership')}?{urlencode({'team': owner})}",
+                owner,
+                _yes(owner in active),
+            ),
+        )
+    share = SHARES[key]
+    assets = share.among() & Asset.objects.visible_to(request.actor)
+    judged = assets.annotate(has=ExpressionWrapper(share.having(), BooleanField())).defer(
+        "description"
+    )
+    return (
+        (judged if team is None else judged.filter(owner=team)).order_by("has", "leaf", "id"),
+        lambda asset: Row(asset.name, asset.get_absolute_url(), asset.owner, _yes(asset.has)),
+    )
+
+
+def _exported(table: Table, team: str | None) -> Iterator[tuple[object, ...]]:
+    latest = max(table.by_month)
+    sets = [(month, "All" if team is None else team, of) for month, of in table.by_month.items()]
+    sets += [
+        (latest, owner or "No owner", of) for owner, of in table.by_team.items() if team is None
+    ]
+    for month, owner, of in sets:
+        for key, figure in of.items():
+            yield (
+                f"{month:%Y-%m}",
+                owner,
+                DEFINITIONS[key][0],
+                figure.number,
+                figure.shown,
+                figure.of,
+            )
+
+
+def _team(request: Request) -> str | None:
+    """The empty name stands for what has no owner."""
+    team = request.GET.get("team")
+    return team and team.replace("\0", "")
+
+
+def _yes(is_so: bool) -> str:
+    return "Yes" if is_so else "No"
