@@ -6,6 +6,7 @@ from django import forms
 from django.db import transaction
 
 from catalog.dashboards.defining import AssetForm, MappingField
+from catalog.lineage.coverage import columns_of, knows_columns
 from catalog.lineage.derivations import define_queries
 from catalog.lineage.writing import define_sources
 from catalog.models import Asset, Kind, Metric
@@ -51,7 +52,7 @@ class MetricForm(AssetForm):
         if not (dataset := given.get("dataset")):
             return
         dialect = dialect_of(dataset.namespace)
-        columns = [column.name for column in dataset.columns]
+        columns = columns_of(dataset) if knows_columns(dataset) else []
         parts = given.get("parts", {})
         if len(parts) > MAX_PARTS:
             self.add_error("parts", f"Give at most {MAX_PARTS}.")

@@ -23,6 +23,12 @@ def stages_of(query: Json) -> list[Json]:
     return [*stages_of(inner.get("source-query") or {}), inner]
 
 
+def source_card(stage: Json) -> int | None:
+    """The question or model that a stage is built on."""
+    table = stage.get("source-table")
+    return int(table.removeprefix("card__")) if isinstance(table, str) else stage.get("source-card")
+
+
 class Translation:
     def __init__(self, session: Session, place: Place) -> None:
         self.session, self.place = session, place
@@ -109,12 +115,11 @@ class _Stage:
         )
 
     def _source(self, stage: Json) -> str:
-        source = stage.get("source-card") or stage.get("source-table")
         if "stages" in stage or "source-query" in stage:
             return f"({self.whole.of_query(stage.get('source-query', stage), self.depth + 1)}\n)"
-        if "source-card" in stage or isinstance(source, str):
-            return f"({self.whole.of_card(int(str(source).removeprefix('card__')), self.depth)}\n)"
-        return self.whole.table(source)
+        if card_id := source_card(stage):
+            return f"({self.whole.of_card(card_id, self.depth)}\n)"
+        return self.whole.table(stage.get("source-table"))
 
     def sql(self) -> str:
         stage, name = self.stage, self.whole.name

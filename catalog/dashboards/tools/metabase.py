@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from catalog.dashboards.tools.mbql import Translation, field_target, stages_of
+from catalog.dashboards.tools.mbql import Translation, field_target, source_card, stages_of
 from catalog.dashboards.tools.session import (
+    MALFORMED,
     Json,
     Place,
     Session,
@@ -25,7 +26,6 @@ ADDRESSES = {
     "snowflake": "snowflake://{account}/{db}",
     "bigquery-cloud-sdk": "bigquery/{project-id}",
 }
-MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 class Metabase:
@@ -148,16 +148,26 @@ class Metabase:
 
     def _dashboard_filter(self, mapping: Json, title: str) -> list[Query]:
         try:
-            if not isinstance(field_id := field_target(mapping["target"][1]), int):
-                return []  # A variable or a column of the question, which that question names.
-            field = self.session.get(f"/api/field/{field_id}")
-            place = self._place(self.session.get(f"/api/table/{field['table_id']}")["db_id"])
+            if (target := field_target(mapping["target"][1])) is None:
+                return []  # A variable, which its question names.
+            if isinstance(target, int):
+                table_id = self.session.get(f"/api/field/{target}")["table_id"]
+                place = self._place(self.session.get(f"/api/table/{table_id}")["db_id"])
+                writing = Translation(self.session, place)
+                source, column = writing.table(table_id), writing.field(target)[1]
+            else:
+                card = self.session.get(f"/api/card/{mapping['card_id']}")
+                place = self._place(card["database_id"])
+                writing = Translation(self.session, place)
+                model = source_card(stages_of(card["dataset_query"])[0])
+                if not model or any((o or {}).get("stage-number") for o in mapping["target"][2:]):
+                    return []  # A column of the question's own results.
+                source, column = f"({writing.of_card(model)}\n) AS model", target
         except (Unreadable, *MALFORMED):
             return [Query("", note="One of the dashboard's filters cannot be read.", title=title)]
-        writing = Translation(self.session, place)
-        table, column = writing.table(field["table_id"]), writing.name(writing.field(field_id)[1])
-        sql = f"-- A filter of the dashboard\nSELECT 1 FROM {table} WHERE {column} IS NOT NULL"
-        return [place.query(sql, title, f"filter {mapping['card_id']} {field_id}")]
+        condition = f"{writing.name(column)} IS NOT NULL"
+        sql = f"-- A filter of the dashboard\nSELECT 1 FROM {source} WHERE {condition}"
+        return [place.query(sql, title, f"filter {mapping['card_id']} {target}")]
 
     def _place(self, database_id: int) -> Place:
         database = self.session.get(f"/api/database/{database_id}")

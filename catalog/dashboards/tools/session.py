@@ -22,6 +22,8 @@ SECONDS_A_SYNC = 1_500
 MAX_ANSWER_BYTES = 32 * MEGABYTE
 TRIES = 3
 Json = Any
+# What reading an answer of an unforeseen shape raises.
+MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 class SyncFailed(Exception):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from catalog.dashboards.tools.session import (
+    MALFORMED,
     Json,
     NotSignedIn,
     Place,
@@ -22,11 +23,11 @@ PAGE_SIZE = 100
 # The settings, among all kinds of chart, that name columns or metrics.
 _MEASURING = re.compile(r"metric|^(x|y|size)$")
 _GROUPING = re.compile(
-    r"^groupby|^all_columns|(^|_)columns?$|^(x_axis|series|entity|source|target|dimension)$"
+    r"^groupby|^all_columns|(^|_)columns?$"
+    r"|^([xy]_axis|series|entity|(source|target)(_category)?|dimension|id|parent|name)$"
 )
 _FILTERING = re.compile(r"^adhoc_filters|^granularity_sqla$")
 _JINJA_VALUE, _JINJA_BLOCK = re.compile(r"\{\{.*?\}\}", re.S), re.compile(r"\{[%#].*?[%#]\}", re.S)
-MALFORMED = (KeyError, TypeError, ValueError, AttributeError)
 
 
 class Superset:
@@ -91,6 +92,8 @@ class Superset:
                 for each in value if isinstance(value, list) else [value]:
                     if _FILTERING.search(key):
                         conditions.append(source.term(each))
+                    elif key == "order_by_cols" and each:
+                        conditions.append(source.term(json.loads(each)[0]))
                     elif (
                         _MEASURING.search(key) and isinstance(each, str) and each in source.metrics
                     ):
@@ -169,14 +172,19 @@ class _Source:
     ) -> Query:
         place, own = self.place, (self.dataset.get("sql") or "").strip().removesuffix(";")
         table = quoted(place.dialect, place.database, place.schema, self.dataset["table_name"])
-        text = f"SELECT {', '.join(dict.fromkeys(filter(None, selected))) or 1}\n"
+        text = f"SELECT {', '.join(_distinct(selected)) or 1}\n"
         text += f"FROM (\n{own}\n) AS virtual_table" if own else f"FROM {table}"
-        if conditions := list(dict.fromkeys(filter(None, conditions))):
+        if conditions := _distinct(conditions):
             text += "\nWHERE " + "\n  AND ".join(f"({each})" for each in conditions)
         plain = _JINJA_BLOCK.sub(" ", _JINJA_VALUE.sub("(NULL)", text))
         return place.query(
             plain, title, key, shown=text if plain != text else "", edited_at=edited_at
         )
+
+
+def _distinct(terms: list[str]) -> list[str]:
+    """A term may end in a comment, which must not swallow what follows it."""
+    return [term + "\n" * ("--" in term) for term in dict.fromkeys(terms) if term]
 
 
 def _native_filters(dashboard: Json) -> list[str]:

@@ -126,6 +126,8 @@ def test_a_misspelt_column_is_refused_where_only_sql_gives_the_columns(shop):
     assert shop.request("GET", path, column="nope").status_code == 400
     answer = shop.try_apply("{edge: s.notes, to: s.fct_revenue, source_column: nope}")
     assert "s.notes has no column nope" in answer.json()["detail"]
+    answer = shop.try_apply("{metric: M, dataset: s.notes, expression: sum(nope)}")
+    assert "has no column nope" in answer.json()["detail"]
 
 
 def test_a_dashboard_has_the_health_of_its_data_wherever_it_is_listed(shop, clock):

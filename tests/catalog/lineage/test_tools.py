@@ -157,6 +157,43 @@ def test_edits_are_kept_and_a_failed_sync_removes_nothing(api, metabase):
     assert impact(api, "shop.s.fct_revenue") == []
 
 
+def test_a_dashboards_filter_on_a_models_column_counts_as_a_use(api, metabase):
+    metabase.card(9, "Model", native("select amount, fee as charge, id from s.fct_revenue"))
+    metabase.card(1, "Total", built(source_table="card__9", aggregation=[["sum", field("amount")]]))
+    metabase.dashboard(1, "Board", 1)
+    mapping = {"card_id": 1, "target": ["dimension", field("charge")]}
+    metabase.dashboards[1]["dashcards"][1]["parameter_mappings"] = [mapping]
+    synced(api)
+    assert impact(api, "shop.s.fct_revenue", column="fee") == ["Board"]
+    assert impact(api, "shop.s.fct_revenue", column="id") == []
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"groupby": [{"sqlExpression": "id -- the key"}, "fee"]},
+        {"groupby": ["id"], "adhoc_filters": [{"sqlExpression": "fee > 0 -- paid"}]},
+        {"all_columns": ["id"], "order_by_cols": ['["fee", false]']},
+        {"id": "id", "parent": "fee"},
+    ],
+)
+def test_no_column_of_a_superset_chart_is_lost(api, settings):
+    api.send(*TABLES)
+    with serving(Superset()) as superset:
+        superset.datasets[1] = {
+            **{"database": {"database_name": "W"}, "schema": "s", "table_name": "fct_revenue"},
+            "columns": [{"column_name": name} for name in ("id", "amount", "fee")],
+        }
+        superset.charts[1] = [{"id": 1, "form_data": {"datasource": "1__table", **settings}}]
+        api.apply(
+            f"{{superset: BI, url: '{superset.url}', username: u, password: {SECRET}, "
+            f"databases: {{W: '{WAREHOUSE}/shop'}}}}"
+        )
+        synced(api)
+    assert impact(api, "shop.s.fct_revenue", column="fee") == ["Board 1"]
+    assert impact(api, "shop.s.fct_revenue", column="amount") == []
+
+
 def test_a_saved_secret_is_not_sent_to_a_new_address(api, metabase):
     refused = api.try_apply(f"{{metabase: BI, url: '{metabase.url}/other'}}")
     assert b"for this address" in refused.content
