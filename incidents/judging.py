@@ -1,14 +1,15 @@
 """Step 3: judge what changed and the deadlines that passed; then group, and tell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from catalog import sql
 from catalog.assets.merging import repoint
+from catalog.isolating import isolate
 from catalog.models import Asset, Change, Pulse, Status
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
@@ -18,10 +19,14 @@ from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
 from incidents.monitors.stand_ins import with_views_above
+from incidents.monitors.unjudged import ToJudge, claim_retries, set_aside
 from incidents.status.datasets import write_statuses
 from incidents.status.reviewing import note_hindsight, review_reports
 
 BATCH_CHANGES = 20_000
+
+# The assets that were looked at, each with since when, and the findings that changed.
+Looked = tuple[dict[int, datetime], list[Finding]]
 
 # A deadline is judged only once the events received before it are applied.
 HORIZON = """
@@ -54,18 +59,18 @@ class Round:
 def judge(now: datetime) -> Round:
     sql.take_lock(sql.Lock.JUDGING)
     [(horizon,)] = sql.query(HORIZON, now=now)
-    changes = sql.query(CLAIM, limit=BATCH_CHANGES)
+    changes = list(map(ToJudge._make, sql.query(CLAIM, limit=BATCH_CHANGES)))
     due = Status.objects.filter(valid_until__lte=horizon).values_list("asset_id", flat=True)
-    deadlines = [(asset_id, None, horizon, False) for asset_id in due[:BATCH_CHANGES]]
-    overlong = [(None, job_id, at, False) for job_id, at in review_running(horizon).items()]
+    deadlines = [ToJudge(asset_id, None, horizon) for asset_id in due[:BATCH_CHANGES]]
+    overlong = [ToJudge(None, job_id, at) for job_id, at in review_running(horizon).items()]
     if (blind := notice_outages() + sources.review(now)).changed:
         group(blind, now)
 
     # Live changes first, so that a replay of the same subject cannot silence their faults.
-    live = [change for change in changes if not change[3]]
-    assets, findings = _judge(live + deadlines + overlong, horizon, tell_from=now)
+    waiting = changes + deadlines + overlong + claim_retries(horizon)
+    assets, findings = _judge_apart([w for w in waiting if not w.is_replay], horizon, now)
     note_hindsight(assets, now)
-    replayed, more = _judge([change for change in changes if change[3]], horizon, tell_from=None)
+    replayed, more = _judge_apart([w for w in waiting if w.is_replay], horizon, tell_from=None)
     review_reports(replayed | assets, findings + more, horizon, now)
 
     [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
@@ -78,20 +83,32 @@ def judge_until_done() -> None:
         pass
 
 
-def _judge(
-    changes: list[Any], horizon: datetime, tell_from: datetime | None
-) -> tuple[dict[int, datetime], list[Finding]]:
-    """Returns the assets that it looked at, each with since when, and the findings that changed."""
-    if not changes:
-        return {}, []
-    survivors = _follow_merges({asset_id for asset_id, *_ in changes if asset_id})
+def _judge_apart(changes: list[ToJudge], horizon: datetime, tell_from: datetime | None) -> Looked:
+    """A subject that a monitor breaks on is set aside, and holds up no other."""
+    survivors = _follow_merges({change.asset_id for change in changes if change.asset_id})
+    changes = [
+        change._replace(asset_id=survivors[change.asset_id])
+        if change.asset_id in survivors
+        else change
+        for change in changes
+    ]
+    parts: list[Looked] = []
+    failures = isolate(changes, lambda some: parts.append(_judge(some, horizon, tell_from)))
+    for subject, error in failures:
+        parts.append((dict.fromkeys(set_aside(subject, error, horizon), horizon), []))
+    looked_at = [each for assets, _ in parts for each in assets.items()]
+    earliest_last = sorted(looked_at, key=lambda each: each[1], reverse=True)
+    return dict(earliest_last), [finding for _, findings in parts for finding in findings]
+
+
+def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | None) -> Looked:
     assets: dict[int, datetime] = {}
     job_ids: dict[str, datetime] = {}
-    for asset_id, job_id, since, _ in sorted(changes, key=lambda change: change[2]):
+    for asset_id, job_id, since, _ in sorted(changes, key=lambda change: change.since):
         if job_id:
             job_ids.setdefault(job_id, since)
-        else:
-            assets.setdefault(survivors.get(asset_id, asset_id), since)
+        elif asset_id:
+            assets.setdefault(asset_id, since)
 
     for asset_id in with_views_above(assets):
         assets.setdefault(asset_id, horizon)

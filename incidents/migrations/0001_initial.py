@@ -894,6 +894,39 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Unjudged",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("since", models.DateTimeField(help_text="From when it is still to be judged.")),
+                ("is_replay", models.BooleanField()),
+                ("retry_at", models.DateTimeField(db_index=True)),
+                ("reason", models.TextField()),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.job",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Follow",
             fields=[
                 (

@@ -1,7 +1,14 @@
 from incidents.models.alerts import Alert, Digest, Escalation, Follow, Route
 from incidents.models.findings import TEST_RUN, Finding, FindingKind
 from incidents.models.incidents import Entry, Incident, IncidentState, Level, Verdict
-from incidents.models.monitoring import Lesson, LessonKind, Liveness, MonitorSettings, Outage
+from incidents.models.monitoring import (
+    Lesson,
+    LessonKind,
+    Liveness,
+    MonitorSettings,
+    Outage,
+    Unjudged,
+)
 from incidents.models.reports import (
     Impairment,
     Maintenance,
@@ -42,5 +49,6 @@ __all__ = [
     "StatusPage",
     "StatusPeriod",
     "Subscriber",
+    "Unjudged",
     "Verdict",
 ]

@@ -78,3 +78,14 @@ class Outage(models.Model):
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(db_index=True)
     is_noticed = models.BooleanField(default=False)
+
+
+class Unjudged(models.Model):
+    """A monitor broke on this dataset's history, or on that of this job, which writes it."""
+
+    dataset = models.ForeignKey(Asset, models.CASCADE, null=True, related_name="+")
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
+    since = models.DateTimeField(help_text="From when it is still to be judged.")
+    is_replay = models.BooleanField()
+    retry_at = models.DateTimeField(db_index=True)
+    reason = models.TextField()

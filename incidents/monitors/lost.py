@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from catalog import sql
+from catalog.isolating import isolate
 from incidents.detection.silence import lost_after
 from incidents.monitors.jobs import stuck_times
 
@@ -44,8 +45,11 @@ def review_running(now: datetime) -> dict[str, datetime]:
     """
     if not (due := sql.query(DUE, now=now, limit=RUNS_A_ROUND)):
         return {}
-    stuck_at = stuck_times({job_id for _, job_id, *_ in due}, now)
-    lost, review, overlong = [], [], dict[str, datetime]()
+    stuck_at: dict[str, datetime] = {}
+    job_ids = list({job_id for _, job_id, *_ in due})
+    broken = isolate(job_ids, lambda some: stuck_at.update(stuck_times(some, now)))
+    # Judging a job that broke here breaks in the same way, and sets it aside.
+    lost, review, overlong = [], [], {job_id: now for job_id, _ in broken}
     for run_id, job_id, heard_at, usual in due:
         lost_at = heard_at + lost_after([span for span in usual if span is not None])
         too_long_at = stuck_at.get(run_id)

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import mode
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import QuerySet
 
 from accounts.actors import Actor
+from catalog.models import Access
 from catalog.wording import counted
 from incidents.detection.freshness import NEVER, Freshness
 from incidents.detection.schedules import FEWEST
@@ -59,6 +62,11 @@ class Panel(NamedTuple):
 
 def panels_of(look: Look, with_figures: bool = True) -> list[Panel]:
     panels = [_track_panel(track, with_figures) for track in look.tracks]
+    if look.timeline and len(panels) > 1:
+        panels = [
+            panel._replace(title=f"{panel.title}, by {_usual_job(track)}")
+            for panel, track in zip(panels, look.tracks, strict=True)
+        ]
     if look.timeline and (len(look.timeline.arrivals) or look.timeline.is_declared or not panels):
         figure = waits_chart(look.timeline, look.now) if with_figures else None
         state, sentence = _freshness(look.timeline, look.now)
@@ -69,6 +77,12 @@ def panels_of(look: Look, with_figures: bool = True) -> list[Panel]:
     if look.tuning.rest_at(look.now):
         return [panel._replace(state="resting") for panel in panels]
     return panels
+
+
+def _usual_job(track: Track) -> str:
+    runs = [] if track.run_ids is None else [UUID(bytes=bytes(run)) for run in track.run_ids[-9:]]
+    names = Access.objects.filter(activity_id__in=runs).values_list("job__name", flat=True)
+    return mode(list(names) or [None]) or "no job"
 
 
 def _freshness(timeline: Timeline, now: datetime) -> tuple[str, str]:

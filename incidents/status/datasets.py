@@ -12,7 +12,7 @@ from catalog.models import Health, Result, Status
 from catalog.models.status import worst
 from catalog.wording import counted, duration_in_words
 from incidents.detection.freshness import Freshness
-from incidents.models import Finding, FindingKind, StatusPeriod
+from incidents.models import Finding, FindingKind, StatusPeriod, Unjudged
 from incidents.monitors.datasets import Watch
 from incidents.monitors.schemas import STANDS_FOR
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
@@ -65,7 +65,10 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     ):
         standing[finding.dataset_id].append(finding)
 
-    rows, turned = [], {}
+    broken = Unjudged.objects.filter(dataset__id__any=asset_ids)
+    unjudged = dict(broken.values_list("dataset_id", "reason"))
+
+    statuses = {}
     for asset_id, loaded_at, dropped_at, *columns in sql.query(STORED, ids=list(asset_ids)):
         stored = Judged(*columns) if columns[0] else NO_ROW
         timeline, findings = watch.timelines[asset_id], standing.get(asset_id, [])
@@ -88,12 +91,38 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
             due_at,
             stored.watched_since or (now if schedule else None),
         )
-        if judged != stored:
-            rows.append({"asset_id": asset_id, **judged._asdict()})
-        if judged[:2] != stored[:2]:
-            turned[asset_id] = judged
-    sql.upsert(Status, rows)
-    if turned:
+        if asset_id in unjudged:
+            judged = _unknown(judged, unjudged[asset_id])
+        statuses[asset_id] = stored, judged
+    _store(statuses, now)
+
+
+def write_unknown(
+    asset_ids: Collection[int], reason: str, now: datetime, is_due_no_more: bool
+) -> None:
+    """For datasets that could not be judged. A deadline left standing would stop the clock."""
+    statuses = {}
+    for asset_id, _, _, *columns in sql.query(STORED, ids=list(asset_ids)):
+        stored = Judged(*columns) if columns[0] else NO_ROW
+        judged = stored._replace(valid_until=None) if is_due_no_more else stored
+        statuses[asset_id] = stored, _unknown(judged, reason)
+    _store(statuses, now)
+
+
+def _unknown(judged: Judged, reason: str) -> Judged:
+    """A fault that is already known stays."""
+    if judged.timeliness not in (Health.RED, Health.YELLOW):
+        judged = judged._replace(timeliness=Health.UNKNOWN, timeliness_reason=reason)
+    if judged.quality not in (Health.RED, Health.YELLOW):
+        judged = judged._replace(quality=Health.UNKNOWN, quality_reason=reason)
+    return judged._replace(health=worst((judged.timeliness, judged.quality)))
+
+
+def _store(statuses: dict[int, tuple[Judged, Judged]], now: datetime) -> None:
+    """Each dataset's status as it was, and as it is."""
+    changed = {key: new for key, (old, new) in statuses.items() if new != old}
+    sql.upsert(Status, [{"asset_id": key, **new._asdict()} for key, new in changed.items()])
+    if turned := {key: new for key, (old, new) in statuses.items() if new[:2] != old[:2]}:
         StatusPeriod.objects.filter(asset__in=turned, ended_at=None).update(ended_at=now)
         periods = [
             {"asset_id": key, "timeliness": s.timeliness, "quality": s.quality, "started_at": now}

@@ -1,7 +1,7 @@
 """The four users, in Chromium, on the demo."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -187,3 +187,26 @@ def test_the_demo_has_history_and_keeps_loading(demo):
 
     before = last_load()
     eventually(lambda: last_load() != before, 90)
+
+
+def test_an_editor_previews_a_setting_and_teaches_a_monitor(demo, visit):
+    now = datetime.now(UTC)
+    counts = enumerate([600, *(1_000 + day % 3 * 10 for day in range(20))])
+    demo.send(*(load("taught", now - timedelta(day), rows=rows) for day, rows in counts))
+    page = visit("editor", f"/datasets/{demo.id_of('taught')}/?tab=monitors")
+    page.get_by_role("link", name="Change settings").click()
+    preview = page.locator("#preview")
+    expect(preview).to_contain_text("1 finding, against 1")
+    page.get_by_label("Fewest rows a load").fill("500")
+    page.get_by_label("Fewest rows a load").blur()
+    expect(preview).to_contain_text("0 findings, against 1")
+    expect(preview.locator(".js-plotly-plot")).to_have_count(2)
+    page.get_by_role("link", name="Cancel").click()
+
+    page.get_by_role("link", name=re.compile("loaded 600 rows")).click()
+    expect(page.locator(".js-plotly-plot .legend")).to_contain_text("Flagged")
+    page.get_by_role("button", name="This is the new normal").click()
+    expect(page.locator(".notice", has_text="editor said")).to_be_visible()
+    assert demo.dataset("taught")["quality"] == "unknown"
+    page.get_by_role("button", name="Undo").click()
+    eventually(lambda: demo.dataset("taught")["quality"] == "yellow")

@@ -61,12 +61,14 @@ def test_small_changes_are_not_worth_telling(loads):
     assert loads(850, 1_300) == [False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [0, 550, 2_000])
 def test_a_fault_that_lasts_stays_one_finding(api, loads, rows):
     assert loads(*[rows] * 5, 1_000) == [True] * 5 + [False]
     assert len(findings(api, kind="volume")) == 1
 
 
+@pytest.mark.slow
 def test_a_fault_does_not_excuse_its_like_a_week_later(loads):
     assert loads(400, *[1_000] * 6, 400) == [True, *[False] * 6, True]
 

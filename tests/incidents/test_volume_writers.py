@@ -62,6 +62,8 @@ def test_a_repair_mends_one_of_two_regular_jobs(api, clock):
     assert len(said(api, kind="volume")) == 1
     api.send(wrote(-10, 1_000, "repair"))
     assert said(api, kind="volume") == []
+    _, *bands = api.get(f"datasets/{api.id_of('orders')}/monitors")["monitors"]
+    assert {band["name"] for band in bands} == {"Rows a load, by build", "Rows a load, by big"}
 
 
 def test_a_job_that_stopped_does_not_keep_its_finding_for_ever(api, clock):
