@@ -5,7 +5,9 @@ import warnings
 
 from celery import Celery
 from celery.exceptions import SecurityWarning
+from celery.signals import task_prerun
 from django.conf import settings
+from django.db import close_old_connections
 
 from metadata_app.broker import broker_settings
 
@@ -29,3 +31,8 @@ app.add_defaults(
 )
 app.conf["CELERY_DB_REUSE_MAX"] = 1_000  # Or each task would connect anew.
 app.set_default()
+
+
+@task_prerun.connect
+def check_connection(**_: object) -> None:
+    close_old_connections()

@@ -2,14 +2,13 @@ import gc
 import threading
 import time
 
-from celery.signals import task_prerun, worker_ready
+from celery.signals import worker_ready
 from django.conf import settings
 from django.core.management import call_command
-from django.db import close_old_connections
 from django.utils import timezone
 
 from accounts.models import SignInLink
-from catalog.dashboards.tools.syncing import claim_due, sync
+from catalog.dashboards.tools.syncing import claim_due
 from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS, SCANS
 from catalog.lineage.inferring import infer_stale
@@ -21,6 +20,7 @@ from incidents.monitors.outages import note_alive, ping
 from incidents.status.telling import tell_of_reports_and_objectives
 from metadata_app.celery import app
 from metadata_app.leadership.tallying import take_tally
+from metadata_app.operations.tasks import sync_dashboards
 from outbox.delivery import deliver_due
 
 JUDGE_AT_LEAST_EVERY_SECONDS = 5
@@ -44,11 +44,6 @@ def process_events() -> None:
             pass
     finally:
         _processing_slots.release()
-
-
-@task_prerun.connect
-def check_connection(**_: object) -> None:
-    close_old_connections()
 
 
 @worker_ready.connect
@@ -112,21 +107,9 @@ def start_dashboard_syncs() -> None:
         sync_dashboards.apply_async([tool_id], queue=SCANS)
 
 
-@app.task(name="headwater.sync_dashboards")
-def sync_dashboards(tool_id: int) -> None:
-    sync(tool_id, timezone.now())
-
-
 @app.task(name="headwater.start_due_scans")
 def start_due_scans() -> None:
     scheduling.start_due_scans(timezone.now())
-
-
-@app.task(name=scheduling.SCAN_SOURCE)
-def scan_source(source_id: int) -> None:
-    from catalog.warehouses.scanning import run_scans  # Only the scan worker loads it.
-
-    run_scans(source_id)
 
 
 @app.task(name="headwater.tell_of_reports")

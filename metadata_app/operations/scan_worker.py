@@ -27,4 +27,5 @@ def stop_when_idle() -> None:
 if __name__ == "__main__":
     if not os.environ.get("CELERY_BROKER_URL"):  # The supervisor cannot watch another broker.
         threading.Thread(target=stop_when_idle, daemon=True).start()
+    app.conf.include = ["metadata_app.operations.tasks"]
     app.start(["--quiet", "worker", *WORKER_OPTIONS, "--queues", SCANS, "--hostname", "scans@%h"])
