@@ -124,7 +124,7 @@ def rebuild_plan(
     """
     below = {id_: found for id_, found in sources.items() if id_ != dataset_id}
     tables = Asset.objects.visible_to(actor).filter(id__any=below, kind=Kind.DATASET, is_view=False)
-    stored = {id_: rest for id_, *rest in tables.values_list("id", "name", "is_temporary")}
+    stored = {row[0]: row[1:] for row in tables.values_list("id", "name", "is_temporary")}
     plan, dirty, number = Plan(), {dataset_id: {interval}}, 1
     for stage in in_stages(below):
         fed = {id_: spans for id_ in stage if (spans := _spans(below[id_], dirty))}
@@ -132,7 +132,7 @@ def rebuild_plan(
         steps = []
         for id_ in fed:
             name, is_temporary = stored.get(id_, ("", True))
-            own, spoilt, unwatched = [], set(), set(below[id_])
+            own, spoilt, unwatched = [], set[Interval](), set(below[id_])
             for job_id, writer in writers.get(id_, {}).items():
                 unwatched.difference_update(writer.sources)
                 if runs := _that_read(writer.loads, spans := _spans(writer.sources, dirty)):
