@@ -115,8 +115,8 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
     released = release_unwatched(assets)
     # A failure left out of incidents is looked at again, as its dataset may be production now.
     unlisted = Finding.objects.filter(dataset__id__any=assets, ended_at=None, incident=None)
-    for job_id in unlisted.exclude(job=None).values_list("job_id", flat=True):
-        job_ids.setdefault(str(job_id), horizon)
+    for job_key in unlisted.exclude(job=None).values_list("job_id", flat=True):
+        job_ids.setdefault(str(job_key), horizon)
 
     # A rule judges from the load before it on, and a replay must not carry it further back.
     assets_since, jobs_since = (

@@ -49,6 +49,7 @@ def process_events() -> None:
 @worker_ready.connect
 def process_at_once(**_: object) -> None:
     gc.freeze()  # Applying makes many objects, and each collection would walk all of Django.
+    gc.set_threshold(50_000)
     process_events.delay()
 
 

@@ -48,7 +48,7 @@ def _without_echoes(loads: np.ndarray) -> np.ndarray:
     for (kept, other), count in zip(pairs.T[::-1], echoes[::-1], strict=True):
         if count > max(min((jobs == kept).sum(), (jobs == other).sum()) / 2, 1):
             loads["job"][loads["job"] == other] = kept
-    return loads[np.append(True, ~is_echo)]
+    return np.delete(loads, np.flatnonzero(is_echo) + 1)
 
 
 def _join_successors(loads: np.ndarray) -> list[float]:

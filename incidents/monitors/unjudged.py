@@ -49,8 +49,8 @@ def set_aside(subject: ToJudge, error: Exception, now: datetime) -> list[int]:
     """Returns the datasets that rest on it, which are unknown until a later try succeeds."""
     what = f"job {subject.job_id}" if subject.job_id else f"dataset {subject.asset_id}"
     logger.error("The monitors of %s failed, and will be tried again.", what, exc_info=error)
-    written = sql.query(WRITTEN, job=subject.job_id) if subject.job_id else [(subject.asset_id,)]
-    datasets = with_views_above([asset_id for (asset_id,) in written])
+    written = [id_ for (id_,) in sql.query(WRITTEN, job=subject.job_id)]
+    datasets = with_views_above([subject.asset_id] if subject.asset_id else written)
     whose = "The monitors of its job" if subject.job_id else "Its monitors"
     reason = f"{whose} failed with {type(error).__name__}; the server's log has the details."
     Unjudged.objects.bulk_create(
@@ -62,7 +62,7 @@ def set_aside(subject: ToJudge, error: Exception, now: datetime) -> list[int]:
             retry_at=now + RETRY_AFTER,
             reason=reason,
         )
-        for dataset_id in [*datasets] or [None]
+        for dataset_id in datasets or (None,)
     )
     write_unknown(datasets, reason, now, is_due_no_more=not subject.job_id)
     return datasets

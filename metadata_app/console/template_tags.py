@@ -1,10 +1,12 @@
 """Template tags, available in every template."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django import template
 from django.conf import settings
+from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from django.utils.html import format_html
 
@@ -102,7 +104,9 @@ def icon(name: str) -> str:
 @register.inclusion_tag("components/chart.html")
 def chart(figure: dict[str, Any], label: str) -> dict[str, object]:
     """Draws a figure of `catalog.charts`. `label` says its result to those who cannot see it."""
-    return {"figure": figure, "label": label, "version": plotly_version()}
+    # In an attribute, since htmx strips each script element from what it swaps in.
+    text = json.dumps(figure, cls=DjangoJSONEncoder, separators=(",", ":"))
+    return {"figure": text, "label": label, "version": plotly_version()}
 
 
 @register.filter(expects_localtime=True)

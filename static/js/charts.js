@@ -24,8 +24,7 @@ function local(time) {
 }
 
 async function draw(element) {
-  element.figure ??= element.querySelector("script").textContent;
-  const { data, layout } = JSON.parse(element.figure);
+  const { data, layout } = JSON.parse(element.dataset.figure);
   for (const trace of data) {
     const color = colour(trace.meta.tone);
     if (trace.meta.isTimed) trace.x = trace.x.map(local);

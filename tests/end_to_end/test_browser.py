@@ -203,7 +203,7 @@ def test_an_editor_previews_a_setting_and_teaches_a_monitor(demo, visit):
     expect(preview.locator(".js-plotly-plot")).to_have_count(2)
     page.get_by_role("link", name="Cancel").click()
 
-    page.get_by_role("link", name=re.compile("loaded 600 rows")).click()
+    page.get_by_role("table").get_by_role("link", name="loaded 600 rows").click()
     expect(page.locator(".js-plotly-plot .legend")).to_contain_text("Flagged")
     page.get_by_role("button", name="This is the new normal").click()
     expect(page.locator(".notice", has_text="editor said")).to_be_visible()
