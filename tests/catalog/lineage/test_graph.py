@@ -81,6 +81,7 @@ def test_a_dashboard_becomes_a_report_in_one_click(shop, signed_in, clock):
     browser, support = signed_in("editor"), titled(shop, "Support")
     for _ in range(2):
         browser.post(f"/dashboards/{support}/report/")
+    shop.settle()  # A new report is unknown until the worker has traced it.
     assert [r["name"] for r in shop.get("reports")["results"]].count("Support") == 1
     assert shop.report("Support")["status"] == "green"
     clock(61)
