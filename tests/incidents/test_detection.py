@@ -128,7 +128,6 @@ def test_a_load_is_not_in_its_own_band_and_a_fault_does_not_widen_later_ones(fac
     assert (band.high < 1.07 * clean.high).all()
 
 
-@pytest.mark.slow
 @hypothesis_settings(max_examples=60)
 @given(
     st.lists(

@@ -53,6 +53,7 @@ def test_a_run_is_flagged_while_it_runs_and_keeps_its_finding_when_it_ends(api, 
 
 
 @pytest.mark.parametrize("lesson", ["normal", "new-normal"])
+@pytest.mark.slow
 def test_a_long_run_called_normal_while_it_runs_is_not_flagged_again(api, clock, lesson):
     [start] = timed(0, None)
     api.send(*runs(), start)
@@ -84,6 +85,7 @@ def test_a_declared_length_needs_no_history(api, clock):
 
 
 @pytest.mark.parametrize(("failing", "is_found"), [((2, 5, 8, 11, 14), True), (range(2, 9), False)])
+@pytest.mark.slow
 def test_a_job_that_fails_on_and_off_has_a_low_success_rate(api, failing, is_found):
     endings = {hour: "FAIL" if hour in failing else "COMPLETE" for hour in range(1, 70)}
     api.send(*(e for hour, ending in endings.items() for e in timed(-hour * 60, 1, ending=ending)))
@@ -109,6 +111,7 @@ def reporting(day, rejected=2, revenue=50_000.5):
         ),
     ],
 )
+@pytest.mark.slow
 def test_what_runs_report_is_held_to_its_history(api, today, expected):
     api.send(*(reporting(day) for day in range(-20, 0)), reporting(0, **today))
     assert said(api) == expected

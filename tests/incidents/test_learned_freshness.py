@@ -70,6 +70,7 @@ def test_a_declared_rule_wins_over_the_schedule(api, clock):
 
 
 @pytest.mark.parametrize(("days_ago", "health", "count"), [(5, "red", 1), (60, "unknown", 0)])
+@pytest.mark.slow
 def test_long_silent_when_first_seen_is_dormant(api, days_ago, health, count):
     api.send(*daily(at=-days_ago * DAY))
     assert (timeliness(api), len(findings(api))) == (health, count)
@@ -105,6 +106,7 @@ def test_a_view_without_a_rule_follows_its_worst_table(api, clock):
         ("cron: 0 */6 * * *, grace: 45m", 10, 6 * 60 + 45),
     ],
 )
+@pytest.mark.slow
 def test_declared_times_turn_red_at_their_deadline(api, clock, rule, loaded, deadline):
     clock(max(loaded, 0))
     api.send(load("orders", minutes(loaded)))
@@ -138,6 +140,7 @@ def test_a_short_restart_is_no_outage(api, clock):
     assert findings(api) == []
 
 
+@pytest.mark.slow
 def test_a_silent_producer_is_one_finding_that_explains_its_datasets(api, clock):
     names = [f"table_{number}" for number in range(6)]
     other = [event | {"producer": "other"} for event in daily("other", days=8)]
@@ -161,6 +164,7 @@ def test_history_imported_in_parts_leaves_no_silence_behind(api):
     assert findings(api) == []
 
 
+@pytest.mark.slow
 def test_a_producer_that_still_reports_is_not_silent(api, clock):
     api.send(*(event for number in range(6) for event in daily(f"table_{number}", days=8)))
     clock(DAY, settle=False)

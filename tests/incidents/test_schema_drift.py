@@ -78,6 +78,7 @@ def test_undoing_a_change_ends_its_finding(api, clock):
     assert (len(versions(api)), len(findings(api)), said(api)) == (3, 1, [])
 
 
+@pytest.mark.slow
 def test_other_spellings_and_partial_lists_are_not_drift(api, clock):
     other = "ID NUMBER(38,0), AMOUNT double, CITY STRING, NOTE STRING"
     for hour in (-300, -200):
@@ -120,6 +121,7 @@ MERGE_CITY, MERGE_NOTE = ("id int, city varchar(20)", "merge"), (HALF, "merge")
         ([BASE, (LESS, "other"), LESS], ["note was removed"]),
     ],
 )
+@pytest.mark.slow
 def test_a_partial_list_is_told_from_a_change_that_stands(api, clock, history, expected):
     steps = [(each, "build") if isinstance(each, str) else each for each in history]
     *earlier, last = (writes(text, at - 20, job) for at, (text, job) in enumerate(steps))

@@ -17,6 +17,7 @@ def health(api, name):
 
 
 @pytest.mark.parametrize("fail", [lambda: 1 / 0, lambda: sql.query("SELECT 1 / 0")])
+@pytest.mark.slow
 def test_a_dataset_is_unknown_until_its_monitors_work(api, clock, monkeypatch, caplog, fail):
     api.send(*daily(days=10), *daily("odd", days=10), *daily("fees", days=10))
     tracks = datasets.volume_tracks

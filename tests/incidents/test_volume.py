@@ -74,6 +74,7 @@ def test_a_fault_does_not_excuse_its_like_a_week_later(loads):
 
 
 @pytest.mark.parametrize("rest", [1_000, 600])
+@pytest.mark.slow
 def test_a_rerun_or_the_rest_of_a_partial_load_mends_it(api, clock, loads, rest):
     loads(400)
     clock(TOMORROW + 30)
@@ -111,6 +112,7 @@ def test_declared_limits_win(api, loads):
     assert said(api) == [("volume", "loaded 1,201 rows, over its limit of 1,200")]
 
 
+@pytest.mark.slow
 def test_this_was_normal_clears_it_lets_its_like_pass_and_can_be_undone(api, loads):
     loads(500)
     [finding] = findings(api)
@@ -167,6 +169,7 @@ def test_a_late_load_called_normal_turns_green_until_the_next_is_due(api, clock)
     assert said(api) == [("late", "delayed")]
 
 
+@pytest.mark.slow
 def test_a_preview_shows_what_would_have_fired_and_saves_nothing(api, loads, signed_in):
     loads(800, 1_000, 620, 1_000)
     path = f"datasets/{api.id_of('orders')}/monitors"
@@ -186,6 +189,7 @@ def test_a_preview_shows_what_would_have_fired_and_saves_nothing(api, loads, sig
     assert api.get(path)["settings"]["sensitivity"] == "high"
 
 
+@pytest.mark.slow
 def test_what_yaml_set_is_read_only_until_released(api, signed_in):
     api.apply("{dataset: orders, monitors: {sensitivity: Low}, freshness: {by: '07:00'}}")
     path = f"datasets/{api.id_of('orders')}/monitors"
@@ -210,11 +214,13 @@ def test_what_yaml_set_is_read_only_until_released(api, signed_in):
         ("monitors: {pause_until: 2040-01-01}", "within a year"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_setting_gets_advice(api, text, advice):
     response = api.try_apply(f"{{dataset: orders, {text}}}")
     assert (response.status_code, advice in response.content.decode()) == (400, True)
 
 
+@pytest.mark.slow
 def test_a_metric_that_drops_for_three_hours_overnight_is_one_finding(api):
     def sample(hour):
         value = 5_000 * (1.2 + math.sin(hour / 24 * math.tau)) * (1 + hour % 7 / 100)

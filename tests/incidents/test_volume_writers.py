@@ -28,6 +28,7 @@ def mornings(days, job="build", at=-600, rows=1_000, swing=40):
         (40, [wrote(-540, 2_100)], True),
     ],
 )
+@pytest.mark.slow
 def test_a_small_extra_load_is_a_fault_only_if_it_replaces_the_table(
     api, clock, swing, extra, is_fault
 ):
@@ -73,6 +74,7 @@ def test_a_job_that_stopped_does_not_keep_its_finding_for_ever(api, clock):
 
 
 @pytest.mark.parametrize("rows", [400, 2_500])
+@pytest.mark.slow
 def test_an_hourly_fault_stands_for_days_and_its_end_is_no_new_one(api, clock, rows):
     def hourly(hours, rows):
         return [wrote(-hour * 60, rows + hour % 17) for hour in hours]
