@@ -1,11 +1,10 @@
-import csv
 from collections.abc import Iterator
 
 from django.http import HttpResponse
 
 from catalog.lineage.affected import Impact
 from catalog.models import Asset
-from catalog.sheets.reading import as_text
+from catalog.sheets.writing import csv_download
 
 HEADINGS = (
     *("kind", "name", "namespace", "hops", "columns", "status", "evidence", "owner", "contact"),
@@ -14,14 +13,8 @@ HEADINGS = (
 
 
 def impact_as_csv(impact: Impact, dataset: Asset) -> HttpResponse:
-    # Excel needs the BOM.
-    response = HttpResponse("\ufeff", content_type="text/csv; charset=utf-8")
-    response["Content-Disposition"] = f'attachment; filename="impact-{dataset.id}.csv"'
-    writer = csv.writer(response)
-    writer.writerow(HEADINGS)
-    for row in _rows(impact):
-        writer.writerow([as_text(str(row[key])) if row.get(key) else "" for key in HEADINGS])
-    return response
+    rows = ([row.get(key) or "" for key in HEADINGS] for row in _rows(impact))
+    return csv_download(f"impact-{dataset.id}", HEADINGS, rows)
 
 
 def _status(confirmed_by: str) -> dict[str, str]:

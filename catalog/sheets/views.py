@@ -1,5 +1,5 @@
-import csv
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
@@ -19,7 +19,8 @@ from catalog.api import actor_of
 from catalog.search.searching import Search
 from catalog.sheets.cells import cells_of, with_what_cells_need
 from catalog.sheets.importing import import_sheet
-from catalog.sheets.reading import FIELDS, HEADINGS, as_text
+from catalog.sheets.reading import FIELDS, HEADINGS
+from catalog.sheets.writing import csv_download
 from catalog.wording import counted
 from headwater.limits import MAX_SHEET_BYTES
 
@@ -29,19 +30,15 @@ EDITS_SHOWN = 500
 @allow(GET=READERS)
 def export_sheet(request: Request) -> HttpResponse:
     """The catalog page's results; with `columns`, a row for each column too."""
-    response = HttpResponse(
-        "\ufeff", content_type="text/csv; charset=utf-8"
-    )  # Excel needs the BOM.
-    response["Content-Disposition"] = 'attachment; filename="catalog.csv"'
-    writer = csv.writer(response)
-    writer.writerow(HEADINGS)
     datasets = with_what_cells_need(Search(request.actor, request.GET).results())
-    for dataset in datasets.iterator(chunk_size=1_000):
-        cells = cells_of(dataset)
-        for column in ["", *(filter(None, cells) if "columns" in request.GET else ())]:
-            values = [dataset.namespace, dataset.name, column, *(cells[column][f] for f in FIELDS)]
-            writer.writerow(map(as_text, values))
-    return response
+
+    def rows() -> Iterator[list[str]]:
+        for dataset in datasets.iterator(chunk_size=1_000):
+            cells = cells_of(dataset)
+            for column in ["", *(filter(None, cells) if "columns" in request.GET else ())]:
+                yield [dataset.namespace, dataset.name, column, *(cells[column][f] for f in FIELDS)]
+
+    return csv_download("catalog", HEADINGS, rows())
 
 
 class UploadForm(forms.Form):

@@ -1,5 +1,6 @@
 """How long bad or stale data stays in each dataset below a fault, once the fault has ended."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -24,19 +25,23 @@ def bad_data_in(loads: Sequence[Load], noticed: Interval) -> Interval:
 def spread(
     origin: int,
     at_fault: Interval,
-    in_order: Iterable[int],
-    inputs: Mapping[int, Iterable[int]],
+    inputs: Mapping[int, Mapping[int, datetime]],
     loads: Mapping[int, Sequence[Load]],
     holds_up: bool,
 ) -> dict[int, Interval]:
     """When each dataset held the fault's effects. One without loads, such as a view, stores none.
 
-    With `holds_up`, so does one that missed a load of its own while it waited.
+    `inputs` gives what each dataset reads, and until when it did.
+    With `holds_up`, one that missed a load of its own while it waited is affected too.
     """
     affected = {origin: at_fault}
-    for dataset in in_order:
-        above = [affected[each] for each in inputs[dataset] if each in affected]
-        if dataset == origin or not above:
+    for dataset in _downward(origin, inputs):
+        above = [
+            (affected[each][0], min(affected[each][1], until))
+            for each, until in inputs[dataset].items()
+            if each in affected and affected[each][0] < until
+        ]
+        if not above:
             continue
         start, end = min(each[0] for each in above), max(each[1] for each in above)
         if not (own := loads.get(dataset)):
@@ -47,6 +52,22 @@ def spread(
             rebuilt = next((load.ended_at for load in own if load.began_at >= end), NEVER)
             affected[dataset] = (min(began), rebuilt)
     return affected
+
+
+def _downward(origin: int, inputs: Mapping[int, Iterable[int]]) -> list[int]:
+    """All below the origin, each after its inputs. A cycle is entered where the fault enters it."""
+    readers = defaultdict(list)
+    for dataset, sources in sorted(inputs.items()):
+        for source in sources:
+            readers[source].append(dataset)
+    path, seen, finished = [origin], {origin}, []
+    while path:
+        if not readers[path[-1]]:
+            finished.append(path.pop())
+        elif (reader := readers[path[-1]].pop()) not in seen:
+            seen.add(reader)
+            path.append(reader)
+    return finished[-2::-1]
 
 
 def _missed(loads: Sequence[Load], start: datetime, end: datetime) -> list[datetime]:

@@ -15,7 +15,6 @@ from incidents.detection.spans import Observation, Span
 from incidents.models import Finding, FindingKind, Report
 from incidents.monitors.findings import Differences, Dismissals, Series, reconcile
 from incidents.monitors.histories import load_histories
-from incidents.monitors.stand_ins import tables_beneath
 from incidents.monitors.timetables import parse_by
 from incidents.status.finishing import Stored, finish_of
 from incidents.status.supply import Supply
@@ -52,9 +51,7 @@ def review_due_times(supply: Supply, since: datetime, now: datetime) -> Differen
 def _missed(supply: Supply, report: Report, since: datetime, now: datetime) -> list[Span]:
     cron, zone = parse_by(report.due)
     timetable = Timetable(cron, zone or Site.load().zone, timedelta(0), is_deadline=True)
-    own = supply.datasets[report.asset_id]
-    beneath = tables_beneath(own)
-    tables = {beneath.get(each, [each])[0] for each in own}
+    tables = supply.tables[report.asset_id]
     waits = []
     for loads in load_histories(dict.fromkeys(tables, since)).values() if tables else ():
         first = max(int(loads.arrivals.searchsorted(since.timestamp())) - 2, 0)
@@ -96,9 +93,13 @@ def _cut(span: Span, dismissals: list[Observation]) -> Span:
 
 
 def is_awaited(supply: Supply, report_id: int, due_at: datetime, stored: Stored) -> bool:
-    is_daily = stored.last_gap is not None and stored.last_gap <= AT_LEAST_DAILY
-    is_needed = is_daily or stored.asset_id in supply.datasets[report_id]
-    return is_needed and stored.loaded_at < due_at - WATCHED_FOR
+    if stored.loaded_at >= due_at - WATCHED_FOR:
+        return False
+    if stored.asset_id in supply.tables[report_id]:
+        return True
+    # An input that is loaded the afternoon before has done its part.
+    is_ready = stored.loaded_at > max(supply.built_at[report_id], due_at - timedelta(days=1))
+    return not is_ready and stored.last_gap is not None and stored.last_gap <= AT_LEAST_DAILY
 
 
 def _risk(supply: Supply, report: Report, due_at: datetime, now: datetime) -> str:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from catalog.wording import counted
+from catalog.wording import counted, duration_in_words
 from incidents.detection.freshness import NEVER
 from incidents.detection.intervals import Interval, union, without
 from incidents.models import Impairment, Signal
@@ -97,6 +97,12 @@ class Problem:
     @property
     def ended_at(self) -> datetime | None:
         return None if self.span[1] == NEVER else self.span[1]
+
+    @property
+    def lasted(self) -> str:
+        """To the minute."""
+        start, end = self.span
+        return duration_in_words(timedelta(minutes=(end - start) // timedelta(minutes=1)))
 
     @property
     def sentence(self) -> str:

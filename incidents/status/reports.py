@@ -114,7 +114,7 @@ def report_statuses(reports: QuerySet[Report], now: datetime) -> list[ReportStat
         reports.select_related("asset").defer("asset__description").order_by("asset__leaf")
     )
     own = Asset.objects.filter(id__any={id_ for each in listed for id_ in each.dataset_ids})
-    datasets = own.only("last_loaded_at").with_health(now).in_bulk()
+    datasets = own.only("last_loaded_at", "dropped_at").with_health(now).in_bulk()
     is_live = Pulse.recent(now).exists()
     holding = defaultdict(list)
     standing = Impairment.objects.counted().filter(report__in=listed, ended_at=None)
@@ -171,6 +171,8 @@ def _timeliness(report: Report, datasets: list[Asset], now: datetime) -> list[st
         else each.timeliness
         for each in datasets
     ]
+    if any(each.dropped_at for each in datasets):
+        return [*evidence, Health.UNKNOWN]
     is_patchy = Health.UNMONITORED in evidence and worst(evidence) == Health.GREEN
     return [*evidence, Health.UNKNOWN] if is_patchy or (report.due and not is_in_time) else evidence
 

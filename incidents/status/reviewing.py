@@ -80,7 +80,7 @@ def _estimate(
         return None
     needed_since: dict[int, datetime] = {}
     for finding in sorted(causes, key=lambda each: each.ended_at or now):
-        below = supply.downstream.reached_from([finding.dataset_id or 0])
+        below = supply.below(finding.dataset_id or 0)
         needed_since |= dict.fromkeys(below, finding.ended_at or now)
     due_at = supply.reports[report_id].due_at
 

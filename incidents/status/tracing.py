@@ -3,16 +3,24 @@
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from catalog.lineage.columns import spread_of
-from catalog.models import Check, Health
+from catalog.lineage.edges import Since
+from catalog.lineage.walking import walk
+from catalog.models import Check, Edge, Health
 from incidents.detection.freshness import NEVER
+from incidents.detection.intervals import Interval
 from incidents.detection.spreading import bad_data_in, spread
 from incidents.models import Finding, FindingKind, Impairment, Signal
-from incidents.status.supply import Supply, loads_since
+from incidents.status.supply import LoadsById, Supply, loads_since
 
 LOOK_BACK = timedelta(days=100)
+# Bad data can have been read this long before a check saw it.
+UNNOTICED_FOR = timedelta(days=7)
+KEPT = ("report", "severity", "started_at", "ended_at")
+
+Inputs = dict[int, dict[int, datetime]]
 
 
 def trace(
@@ -24,6 +32,8 @@ def trace(
     if since := min(touched.values(), default=None):
         holding = Impairment.objects.filter(Q(ended_at=None) | Q(ended_at__gte=since))
         wanted |= Q(id__any=list(holding.values_list("finding_id", flat=True)))
+        # A late event can bring the lineage by which one of these reached a report.
+        wanted |= Q(ended_at__gte=since)
     if untraced := [report for report in supply.reports.values() if not report.traced_at]:
         above = supply.upstream.reached_from(report.asset_id for report in untraced)
         wanted |= Q(dataset__id__any=above, ended_at__gte=now - LOOK_BACK)
@@ -32,7 +42,7 @@ def trace(
 
     rows = list(_impairments(supply, [finding for finding in traced if signal_of(finding)]))
     stored = Impairment.objects.filter(finding__id__any=[finding.id for finding in traced])
-    known = {(each.report_id, each.finding_id): each for each in stored}
+    known = {(each.report_id, each.finding_id): each for each in _with_origin(stored)}
     fields = ("severity", "started_at", "ended_at")
     differing = [
         row
@@ -40,10 +50,52 @@ def trace(
         if not (old := known.pop((row.report_id, row.finding_id), None))
         or any(getattr(old, name) != getattr(row, name) for name in fields)
     ]
-    Impairment.objects.filter(id__any=[each.id for each in known.values()]).delete()
+    mistaken = [each.id for each in known.values() if not _is_cut_off(supply, each)]
+    Impairment.objects.filter(id__any=mistaken).delete()
     Impairment.objects.bulk_create(
         differing, update_conflicts=True, unique_fields=["report", "finding"], update_fields=fields
     )
+    for impairment in _with_origin(Impairment.objects.filter(ended_at=None)):
+        if _is_cut_off(supply, impairment):
+            _end_once_rebuilt(impairment, now)
+
+
+def _with_origin(impairments: QuerySet[Impairment]) -> QuerySet[Impairment]:
+    return impairments.select_related("finding").only(*KEPT, "finding__dataset")
+
+
+def _is_cut_off(supply: Supply, impairment: Impairment) -> bool:
+    """Lineage has changed, and no longer leads from the fault to the report."""
+    return impairment.report_id not in supply.below(impairment.finding.dataset_id or 0)
+
+
+def _end_once_rebuilt(impairment: Impairment, now: datetime) -> None:
+    """What was read over an edge that has since closed stays, until its reader is built again."""
+    finding = Finding.objects.get(id=impairment.finding_id)
+    origin, report_id = finding.dataset_id or 0, impairment.report_id
+    past = walk([report_id], "upstream", as_of=Since(finding.started_at - UNNOTICED_FOR))
+    below = past.reversed().reached_from([origin])
+    inputs: Inputs = {each: {} for each in below}
+    edges = Edge.objects.filter(upstream__id__any=below, downstream__id__any=below)
+    for edge in edges.order_by("is_current", "last_seen_at"):
+        if edge.upstream_id in past.neighbours[edge.downstream_id]:
+            until = NEVER if edge.is_current else edge.last_seen_at + timedelta.resolution
+            inputs[edge.downstream_id][edge.upstream_id] = until
+    held = _held(finding, inputs, *loads_since(below, finding.started_at))
+    if (ended_at := held[report_id][1] if report_id in held else now) < NEVER:
+        impairment.ended_at = max(ended_at, impairment.started_at)
+        impairment.save(update_fields=["ended_at"])
+
+
+def _held(
+    finding: Finding, inputs: Inputs, renewing: LoadsById, every: LoadsById
+) -> dict[int, Interval]:
+    origin, is_delay = finding.dataset_id or 0, signal_of(finding) == Signal.TIMELINESS
+    at_fault = (finding.started_at, finding.ended_at or NEVER)
+    if finding.kind in (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION):
+        spoiled_at, mended_at = bad_data_in(every[origin], at_fault)
+        at_fault = (spoiled_at, mended_at if finding.ended_at else NEVER)
+    return spread(origin, at_fault, inputs, renewing if is_delay else every, holds_up=is_delay)
 
 
 def signal_of(finding: Finding) -> Signal | None:
@@ -69,16 +121,11 @@ def _impairments(supply: Supply, findings: list[Finding]) -> Iterator[Impairment
         at_fault = (finding.started_at, finding.ended_at or NEVER)
         held = {}
         if finding.ended_at and not finding.dismissed_at:
-            is_delay = signal == Signal.TIMELINESS
-            is_checked = finding.kind in (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
-            held = spread(
-                origin,
-                bad_data_in(every[origin], at_fault) if is_checked else at_fault,
-                supply.in_order(reached[finding.id]),
-                supply.upstream.neighbours,
-                renewing if is_delay else every,
-                holds_up=is_delay,
-            )
+            inputs = {
+                each: dict.fromkeys(supply.upstream.neighbours[each], NEVER)
+                for each in reached[finding.id]
+            }
+            held = _held(finding, inputs, renewing, every)
         for report_id in reached[finding.id] & supply.reports.keys():
             ended_at = max(at_fault[1], held.get(report_id, at_fault)[1])
             is_own = origin == report_id or origin in supply.datasets[report_id]
@@ -97,7 +144,7 @@ def _impairments(supply: Supply, findings: list[Finding]) -> Iterator[Impairment
 def _reached(supply: Supply, finding: Finding) -> set[int]:
     """A column's fault goes only where the column does, or where its lineage is unknown."""
     origin = finding.dataset_id or 0
-    below = supply.downstream.reached_from([origin])
+    below = supply.below(origin)
     if finding.kind != FindingKind.CHECK_FAILED:
         return below
     check = Check.objects.filter(name__asset=origin, signature=finding.signature).first()

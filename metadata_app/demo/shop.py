@@ -75,8 +75,8 @@ FAULTS = (
     Fault("stock_raw", 2 * DAY),
     Fault("stg_customers", DAY + HOUR, check="not_null country warn"),
     # These recovered.
-    Fault("order_items_raw", 6 * HOUR, HOUR, hangs=True),
-    Fault("order_items_raw", 14 * HOUR, HOUR, error=TIMEOUT),
+    Fault("payments_raw", 9 * HOUR, HOUR, hangs=True),
+    Fault("payments_raw", 14 * HOUR, HOUR, error="ReadTimeoutError: s3://shop-landing/payments/"),
     Fault("orders_raw", 9 * DAY, 6 * HOUR, error=TIMEOUT),
     Fault("orders", 17 * DAY, 3 * HOUR, check="accepted_values currency"),
     Fault("ad_spend_raw", 26 * DAY, 2 * DAY),

@@ -3,7 +3,6 @@ from datetime import date
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import BooleanField, ExpressionWrapper
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -13,15 +12,13 @@ from accounts.access import Request, allow
 from accounts.audit import audit
 from accounts.roles import EDITORS, READERS
 from catalog import charts
-from catalog.models import Asset
 from catalog.paging import paginate
 from catalog.sheets.writing import csv_download
-from catalog.wording import duration_in_words
 from metadata_app.leadership import figures
 from metadata_app.leadership.figures import DEFINITIONS, OF_INCIDENTS, Figure, Table
-from metadata_app.leadership.measures import ADOPTION, SHARES
+from metadata_app.leadership.measures import ADOPTION
+from metadata_app.leadership.rows import rows_of
 from metadata_app.leadership.tallying import counted_at, take_tally
-from metadata_app.models import Tally
 
 ON_TILES = ("incidents", "detect", "resolve", "lineage", "certified", "slos")
 BY_TEAM = (*ON_TILES, *(key for key in ADOPTION if key != "owner"))
@@ -32,13 +29,6 @@ class Cell(NamedTuple):
     title: str
     figure: Figure | None
     url: str
-
-
-class Row(NamedTuple):
-    name: str
-    url: str
-    owner: str
-    value: str
 
 
 @allow(GET=READERS, POST=EDITORS)
@@ -99,7 +89,7 @@ def rows_page(request: Request, key: str) -> HttpResponse:
         raise Http404
     team, months = _team(request), figures.months_until(timezone.now())
     month = next((m for m in months if f"{m:%Y-%m}" == request.GET.get("month")), months[-1])
-    found, as_row = _rows(request, key, team, month)
+    found, as_row = rows_of(key, request.actor, team, month)
     title, definition = DEFINITIONS[key]
     if "csv" in request.GET:
         audit(request.actor, "leadership.exported", title)
@@ -114,44 +104,6 @@ def rows_page(request: Request, key: str) -> HttpResponse:
         "month": month if key in OF_INCIDENTS else None,
     }
     return render(request, "metadata_app/leadership/rows.html", context)
-
-
-def _rows(request: Request, key: str, team: str | None, month: date) -> tuple[Any, Any]:
-    if key in OF_INCIDENTS:
-        incidents = figures.counted_incidents(request.actor, team).filter(figures.included_in(key))
-        of_month = incidents.filter(opened_at__year=month.year, opened_at__month=month.month)
-
-        def of_incident(incident: Any) -> Row:
-            until = incident.detected_at if key == "detect" else incident.resolved_at
-            took = duration_in_words(until - incident.opened_at) if until else "Open"
-            value = f"{incident.opened_at:%Y-%m-%d %H:%M}" if key == "incidents" else took
-            return Row(incident.title, incident.get_absolute_url(), incident.owner, value)
-
-        return of_month.order_by("-opened_at"), of_incident
-    if key == "teams":
-        today = list(Tally.objects.filter(day=counted_at(timezone.now()).date()).exclude(owner=""))
-        active = figures.taking_part(today)
-        owners = {
-            each.owner for each in today if each.measure == "owner" and team in (None, each.owner)
-        }
-        return (
-            sorted(owners, key=lambda owner: (owner in active, owner)),
-            lambda owner: Row(
-                owner,
-                f"{reverse('leadership')}?{urlencode({'team': owner})}",
-                owner,
-                _yes(owner in active),
-            ),
-        )
-    share = SHARES[key]
-    assets = share.among() & Asset.objects.visible_to(request.actor)
-    judged = assets.annotate(has=ExpressionWrapper(share.having(), BooleanField())).defer(
-        "description"
-    )
-    return (
-        (judged if team is None else judged.filter(owner=team)).order_by("has", "leaf", "id"),
-        lambda asset: Row(asset.name, asset.get_absolute_url(), asset.owner, _yes(asset.has)),
-    )
 
 
 def _exported(table: Table, team: str | None) -> Iterator[tuple[object, ...]]:
@@ -176,7 +128,3 @@ def _team(request: Request) -> str | None:
     """The empty name stands for what has no owner."""
     team = request.GET.get("team")
     return team and team.replace("\0", "")
-
-
-def _yes(is_so: bool) -> str:
-    return "Yes" if is_so else "No"

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests import needs
 from tests.factories import WAREHOUSE, load
-from tests.servers import Server, eventually
+from tests.servers import Server, eventually, is_alive
 
 pytestmark = pytest.mark.slow
 
@@ -142,6 +142,22 @@ def test_a_stakeholder_reads_each_report_and_sees_one_turn(demo, visit):
     page.context.set_offline(True)
     expect(page.get_by_role("alert")).to_contain_text("Not updated since")
     expect(panel(page, "Best Sellers").get_by_text("On time", exact=True)).to_be_hidden()
+
+
+def test_an_open_status_page_leaves_green_while_the_worker_is_stopped(demo, visit):
+    page = visit("viewer", "/status/")
+    report, worker = panel(page, "Best Sellers"), demo.part("worker")
+    expect(report.get_by_text("On time", exact=True)).to_be_visible()
+    family = [worker, *worker.children(recursive=True)]
+    try:
+        for process in family:
+            process.suspend()
+        expect(report).to_contain_text("We can't confirm this right now", timeout=100_000)
+        expect(page.locator(".status[data-health=green]")).to_have_count(0)
+    finally:
+        for process in filter(is_alive, family):
+            process.resume()
+    expect(report.get_by_text("On time", exact=True)).to_be_visible()
 
 
 def test_on_call_finds_why_revenue_fell_and_takes_the_incident(visit):

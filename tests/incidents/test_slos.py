@@ -90,6 +90,7 @@ def test_a_fault_across_a_month_end_and_a_clock_change_is_split_by_the_sites_cal
     assert (april["good"], april["bad"], april["attained"]) == (0, HOUR, "0.0%")
     assert april["budget_left"] == pytest.approx(1 - 1 / 7.2)
     assert (rolling["bad"], rolling["unknown"], rolling["attained"]) == (10 * HOUR, 0, "94.0%")
+    assert "Below target" in api.page(f"/slos/{april['id']}/")
     # March had 743 hours, of which 7 and 2 were late.
     march = api.page(f"/slos/{april['id']}/", earlier=1)
     assert all(text in march for text in ("98.7%", "<strong>9 h<", "<strong>7 h 25 min<", "Missed"))

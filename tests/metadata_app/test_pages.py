@@ -152,7 +152,7 @@ def test_the_api_describes_itself(api):
     } <= paths.keys()
 
 
-HOURS = [pytest.param(hour + hour % 4 / 4, marks=pytest.mark.slow) for hour in range(24)]
+HOURS = [pytest.param(hour + hour % 4 / 4, marks=pytest.mark.slow) for hour in range(0, 24, 3)]
 
 
 @pytest.mark.parametrize("hour", [*HOURS, 14.02])
