@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from incidents.detection.intervals import Interval
@@ -37,7 +38,7 @@ class Budget:
     planned: int = 0
     to_come: int = 0
 
-    @property
+    @cached_property
     def attainment(self) -> Fraction | None:
         return Fraction(self.good, self.good + self.bad) if self.good + self.bad else None
 
@@ -45,11 +46,11 @@ class Budget:
     def is_met(self) -> bool | None:
         return None if self.attainment is None else self.attainment >= self._target
 
-    @property
+    @cached_property
     def allowed(self) -> Fraction:
         return (1 - self._target) * (self.good + self.bad + self.to_come)
 
-    @property
+    @cached_property
     def left(self) -> Fraction:
         """As a share of what is allowed; below zero once it is overspent."""
         return 1 - self.share_of(self.bad)
@@ -57,7 +58,7 @@ class Budget:
     def share_of(self, bad: int) -> Fraction:
         return bad / self.allowed if self.allowed else Fraction(2 if bad else 0)
 
-    @property
+    @cached_property
     def attained_percent(self) -> str:
         """Rounded down, to one decimal or to as many as the target has."""
         if self.attainment is None:
@@ -66,10 +67,10 @@ class Budget:
         floored = Decimal(math.floor(self.attainment * 10 ** (2 + places))).scaleb(-places)
         return f"{floored.normalize() if self.bad == 0 else floored:f}%"
 
-    @property
+    @cached_property
     def left_percent(self) -> int:
         return max(math.floor(self.left * 100), 0)
 
-    @property
+    @cached_property
     def _target(self) -> Fraction:
         return Fraction(self.target_percent) / 100

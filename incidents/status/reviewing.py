@@ -62,14 +62,23 @@ def review_reports(
     causes: dict[int, list[Finding]] = {report_id: [] for report_id in supply.reports}
     for delay in delays.select_related("finding"):
         causes[delay.report_id].append(delay.finding)
+    news = {finding.id for finding in (*findings, *differences.changed)}
     for report_id, report in supply.reports.items():
+        own = causes[report_id]
+        # Estimating is most of the work, and a backlog has many rounds in each period.
+        is_recent = report.traced_at and _period_of(report.traced_at) == _period_of(horizon)
+        if not (own and is_recent and news.isdisjoint(finding.id for finding in own)):
+            report.estimated_at = _estimate(supply, report_id, own, horizon)
         report.dataset_ids, report.traced_at = sorted(supply.datasets[report_id]), horizon
-        report.estimated_at = _estimate(supply, report_id, causes[report_id], horizon)
     rows = [
         {"asset_id": r.asset_id} | {n: getattr(r, n) for n in KEPT_UP}
         for r in supply.reports.values()
     ]
     sql.execute(SAVE, rows=sql.as_json(rows))
+
+
+def _period_of(moment: datetime) -> float:
+    return moment.timestamp() // REVIEWED_EVERY.total_seconds()
 
 
 def _estimate(

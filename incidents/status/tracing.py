@@ -18,6 +18,7 @@ from incidents.status.supply import LoadsById, Supply, loads_since
 LOOK_BACK = timedelta(days=100)
 # Bad data can have been read this long before a check saw it.
 UNNOTICED_FOR = timedelta(days=7)
+LONGEST_RUN = timedelta(hours=12)
 KEPT = ("report", "severity", "started_at", "ended_at")
 
 Inputs = dict[int, dict[int, datetime]]
@@ -41,6 +42,8 @@ def trace(
     traced = list(concerned)
 
     rows = list(_impairments(supply, [finding for finding in traced if signal_of(finding)]))
+    if since:
+        rows += _newly_exposed(supply, touched, since, but=traced)
     stored = Impairment.objects.filter(finding__id__any=[finding.id for finding in traced])
     known = {(each.report_id, each.finding_id): each for each in _with_origin(stored)}
     fields = ("severity", "started_at", "ended_at")
@@ -58,6 +61,18 @@ def trace(
     for impairment in _with_origin(Impairment.objects.filter(ended_at=None)):
         if _is_cut_off(supply, impairment):
             _end_once_rebuilt(impairment, now)
+
+
+def _newly_exposed(
+    supply: Supply, touched: Collection[int], since: datetime, but: list[Finding]
+) -> list[Impairment]:
+    """A table that is read for the first time may still hold what an earlier fault left in it."""
+    new = Edge.objects.filter(downstream__id__any=touched, first_seen_at__gte=since - LONGEST_RUN)
+    if not (above := supply.upstream.reached_from(new.values_list("upstream_id", flat=True))):
+        return []
+    earlier = Finding.objects.filter(dataset__id__any=above, ended_at__gte=since - UNNOTICED_FOR)
+    faults = list(filter(signal_of, earlier.exclude(id__any=[finding.id for finding in but])))
+    return [row for row in _impairments(supply, faults) if not row.ended_at]
 
 
 def _with_origin(impairments: QuerySet[Impairment]) -> QuerySet[Impairment]:

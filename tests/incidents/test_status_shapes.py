@@ -81,6 +81,19 @@ def test_lineage_that_arrives_after_the_fault_has_ended_carries_it(api, clock):
     assert status(api) == "yellow"
 
 
+def test_a_new_input_brings_the_bad_data_that_it_still_holds(api, clock):
+    api.send(build("raw", -3), build("mart", -1))
+    api.apply(REPORT)
+    clock(60)
+    spoil_raw(api)
+    api.send(build("a", 12, "raw"))
+    mend_raw(api)
+    api.send(build("mart", 40, "a"))
+    assert status(api) == "yellow"
+    api.send(build("a", 50, "raw"), build("mart", 51, "a"))
+    assert status(api) == "green"
+
+
 def test_a_faulty_input_that_is_no_longer_read_lets_go(api, clock):
     api.send(build("raw", -3), build("other", -3), build("mart", -1, "raw"))
     api.apply(REPORT)
