@@ -18,7 +18,9 @@ def listed_incidents(actor: Actor) -> Incidents:
 
 
 def to_review() -> Q:
-    return Q(level=Level.REVIEW) | Q(opened_at__lte=timezone.now() - LONG_STANDING)
+    """An old fault that has only now paged someone belongs among the open ones."""
+    long_ago = timezone.now() - LONG_STANDING
+    return Q(level=Level.REVIEW) | (Q(opened_at__lte=long_ago) & ~Q(paged_at__gt=long_ago))
 
 
 class IncidentFilter(django_filters.FilterSet):  # type: ignore[misc]

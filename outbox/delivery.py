@@ -67,6 +67,19 @@ def deliver_now(message: Message) -> None:
     _record(message, failure, timezone.now())
 
 
+def resolve_open_alerts(channel: Channel, now: datetime) -> bool:
+    """Before a pager is deleted, since nothing could resolve them later. False if one stays."""
+    ended = channel.messages.filter(payload__step="resolve").exclude(delivered_at=None)
+    triggers = channel.messages.filter(payload__step="trigger").exclude(delivered_at=None)
+    notice = Notice("channel.deleted", "The channel was deleted", step="resolve")
+    still_open = triggers.exclude(thread__in=ended.values("thread"))
+    for thread in set(still_open.values_list("thread", flat=True)):
+        deliver_now(message := add_to_outbox(channel, notice, now, thread))
+        if message.error:
+            return False
+    return True
+
+
 def failing_channels() -> QuerySet[Channel]:
     """Those whose latest try failed, or that lost a message in the last day."""
     lost = Message.objects.filter(

@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -8,6 +9,7 @@ from django.conf import settings
 from django.core.validators import validate_email
 
 from accounts.encryption import WrongKey, seal, unseal
+from outbox.addresses import is_link_local
 from outbox.channels import pagerduty
 from outbox.channels.webhook import signing_keys
 from outbox.models import Channel, Medium, Site
@@ -64,6 +66,7 @@ class ChannelForm(forms.ModelForm[Channel]):
         try:
             url = httpx.URL(address)
             if url.scheme in ("http", "https") and url.host:
+                _refuse_link_local(url.host)
                 return address
         except httpx.InvalidURL:
             pass
@@ -120,6 +123,13 @@ def _unsealed(channel: Channel) -> tuple[str, str]:
         return "", ""
 
 
+def _refuse_link_local(host: str) -> None:
+    """A name can change where it leads, so it is looked up before each send instead."""
+    with suppress(OSError, UnicodeError):
+        if is_link_local(host, look_up=False):
+            raise forms.ValidationError("A link-local address cannot be used.")
+
+
 def _recipients(text: str) -> str:
     addresses = list(filter(None, re.split(r"[\s,;]+", text)))
     if not 0 < len(addresses) <= MAX_RECIPIENTS:
@@ -163,6 +173,11 @@ class SiteForm(forms.ModelForm[Site]):
             self.initial["public_url"] = settings.PUBLIC_URL
             self.fields["public_url"].disabled = True
             self.fields["public_url"].help_text = "Set by HEADWATER_PUBLIC_URL."
+
+    def clean_mail_host(self) -> str:
+        host: str = self.cleaned_data["mail_host"]
+        _refuse_link_local(host)
+        return host
 
     def clean(self) -> None:
         super().clean()

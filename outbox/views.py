@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.access import Request, allow
 from accounts.audit import audit
 from accounts.roles import ADMINS
-from outbox.delivery import add_to_outbox, deliver_now, try_again
+from outbox.delivery import add_to_outbox, deliver_now, resolve_open_alerts, try_again
 from outbox.forms import ChannelForm, SiteForm
 from outbox.models import Channel, Medium, Site
 from outbox.notices import Notice
@@ -86,7 +86,10 @@ def release_channel(request: Request, channel_id: int) -> HttpResponse:
 @allow(POST=ADMINS)
 def delete_channel(request: Request, channel_id: int) -> HttpResponse:
     channel = _channel(channel_id)
-    channel.delete()
+    with transaction.atomic():
+        if channel.medium == Medium.PAGERDUTY and not resolve_open_alerts(channel, timezone.now()):
+            messages.error(request, "Some of its alerts are still open. Resolve them in PagerDuty.")
+        channel.delete()
     audit(request.actor, "channel.deleted", channel.name)
     return redirect("alerts")
 

@@ -50,5 +50,6 @@ def _incidents_of(person: User, since: datetime) -> list[Incident]:
     feeding = followed | walk(followed, "upstream").hops.keys()
     is_recent = Q(state=IncidentState.RESOLVED, resolved_at__gte=since)
     recent = Incident.objects.filter(Q(state=IncidentState.OPEN) | is_recent)
-    reaching = recent.filter(findings__dataset__id__any=feeding).distinct()
+    is_feeding = Q(findings__dataset__id__any=feeding) | Q(root_dataset__id__any=feeding)
+    reaching = recent.filter(is_feeding).distinct()
     return list(reaching.select_related("root_dataset").order_by("state", "severity", "opened_at"))

@@ -1,14 +1,16 @@
 """Whether a failure can wait, because its orchestrator is going to try again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
 from catalog.models import Asset, Run, State
 from catalog.parsing.facts import value_of
-from incidents.models import Finding, FindingKind
+from incidents.models import Finding, FindingKind, Report
 from incidents.monitors.freshness import rules_of
+from incidents.monitors.timetables import timetable_of
+from incidents.monitors.tuning import tunings_of
 
 # Airflow does not send its `retry_delay`, which is 5 minutes by default.
 USUAL_DELAY, LONGEST_DELAY = timedelta(minutes=5), timedelta(hours=1)
@@ -32,7 +34,7 @@ def retried_run(finding: Finding, now: datetime) -> Run | None:
             # A task can refuse its retries, and then its DAG's run ends.
             is_over = any(outer.ended_at for outer in chain[position + 1 :])
             is_expected = now - chain[0].happened_at < LONGEST_DELAY or _is_under_way(run)
-            return run if is_expected and not is_over else None
+            return run if is_expected and not (is_over or _gave_up(run, finding)) else None
     return None
 
 
@@ -46,12 +48,30 @@ def is_deadline_at_risk(run: Run, dataset_ids: Collection[int], now: datetime) -
     retry = _retries_of(run).filter(state=State.RUNNING).first()
     starts_at = retry.happened_at if retry else max(run.happened_at + USUAL_DELAY, now)
     ends_at = max(starts_at + pace, now)
-    rules = rules_of(dataset_ids)
-    loaded = Asset.objects.filter(id__any=rules)
-    return any(
-        loaded_at and loaded_at + rules[asset_id].allowances[0] <= ends_at
-        for asset_id, loaded_at in loaded.values_list("id", "last_loaded_at")
+    return any(deadline <= ends_at for deadline in _deadlines(dataset_ids))
+
+
+def _deadlines(asset_ids: Collection[int]) -> Iterator[datetime]:
+    """The next of each declared age, declared time and report's due time."""
+    rules = rules_of(asset_ids)
+    timetables = {id_: timetable_of(each.settings) for id_, each in tunings_of(asset_ids).items()}
+    loaded = Asset.objects.filter(id__any=[*rules, *timetables])
+    for asset_id, loaded_at in loaded.values_list("id", "last_loaded_at"):
+        for declared in (rules.get(asset_id), timetables.get(asset_id)):
+            if declared and loaded_at:
+                yield declared.due(loaded_at).at
+    reports = Report.objects.filter(asset__id__any=asset_ids)
+    yield from filter(None, reports.values_list("due_at", flat=True))
+
+
+def _gave_up(run: Run, finding: Finding) -> bool:
+    """Whether an earlier run of this same fault has already used up its retries."""
+    failed = Run.objects.filter(
+        job=run.job_id, state=State.FAILED, happened_at__gte=finding.started_at
     )
+    earlier = failed.exclude(id=run.id).order_by("-happened_at")[:RUNS_READ]
+    attempts = (value_of(each.activity.details.attempt) for each in earlier)
+    return any(attempt and not attempt.will_be_retried for attempt in attempts)
 
 
 def _is_under_way(run: Run) -> bool:

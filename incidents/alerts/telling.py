@@ -15,13 +15,15 @@ from incidents.grouping.kinds import FLAPPING, HOLD_UPS
 from incidents.grouping.summing import TAKEN_ON_TRUST, sum_up
 from incidents.models import Alert, Entry, FindingKind, Incident, IncidentState, Level
 from outbox.delivery import add_to_outbox
-from outbox.models import Channel, Site
+from outbox.models import Channel, Message, Site
 from outbox.notices import Notice
 
 # An import comes in several requests, and a fault in one may be mended in the next.
 SETTLING_TIME = timedelta(seconds=2)
 OLD_NEWS, IMPORT_PAUSE, LONGEST_IMPORT = (timedelta(seconds=each) for each in (3_600, 5, 600))
 CONSIDERED_AT_ONCE = 200
+# How long an owner's channels may fail before the default ones are told, and how often to look.
+PATIENCE, LOOK_AGAIN = timedelta(minutes=2), timedelta(seconds=30)
 DECIDED = ("level", "level_reason", "changed_at", "review_at", "paged_at", "escalations")
 
 
@@ -79,7 +81,7 @@ class Telling:
         """Returns the number of messages added to the outbox."""
         incident = self.incident
         incident.changed_at = incident.review_at = None
-        if incident.root and incident.root.kind == FindingKind.OUTAGE:
+        if {finding.kind for finding in self.findings} == {FindingKind.OUTAGE}:
             self._tell_of_outage()
         elif incident.is_open:
             self._while_open()
@@ -96,7 +98,8 @@ class Telling:
             incident, self.findings, self.route, self.affected, self.now
         )
         if incident.level == Level.REVIEW:
-            if not any(f.kind in HOLD_UPS or f.severity == Health.RED for f in self.standing):
+            is_grave = any(f.kind in HOLD_UPS or f.severity == Health.RED for f in self.standing)
+            if incident.is_lowered or not is_grave:
                 self._recover()
         elif incident.muted_until and incident.muted_until > self.now:
             self._review_by(incident.muted_until)
@@ -111,11 +114,12 @@ class Telling:
 
     def _alert(self) -> None:
         incident, is_page = self.incident, self.incident.level == Level.PAGE
-        heard = {alert.channel_id for alert in self.alerts if alert.is_page or not is_page}
-        responders = [c for c in audience.responders(self.route, is_page) if c.id not in heard]
-        for channel in responders:
-            self._open(channel, replace(self.opening, is_page=is_page))
-        self._record("Paged" if is_page else "Notified", responders)
+        first = audience.responders(self.route, is_page)
+        self._reach(first, is_page)
+        if self.route and not incident.acknowledged_at:
+            others = [c for c in audience.responders(None, is_page) if c not in first]
+            if others and self._is_unheard(first, is_page):
+                self._reach(others, is_page)
         if is_page:
             incident.paged_at = incident.paged_at or self.now
 
@@ -128,6 +132,25 @@ class Telling:
             for channel in unaware:
                 self._open(channel, wording.heads_up(self.opening, label, others[channel]))
             self._record("Sent a heads-up to", unaware)
+
+    def _reach(self, channels: list[Channel], is_page: bool) -> None:
+        heard = {alert.channel_id for alert in self.alerts if alert.is_page or not is_page}
+        unaware = [channel for channel in channels if channel.id not in heard]
+        for channel in unaware:
+            self._open(channel, replace(self.opening, is_page=is_page))
+        self._record("Paged" if is_page else "Notified", unaware)
+
+    def _is_unheard(self, channels: list[Channel], is_page: bool) -> bool:
+        """Whether it has failed at every one of them. Until that is known, it looks again."""
+        threads = [alert.thread for alert in self.alerts if alert.thread]
+        sent = Message.objects.filter(channel__in=channels, thread__in=threads)
+        messages = list((sent.filter(is_page=True) if is_page else sent).defer("payload"))
+        if any(message.delivered_at for message in messages):
+            return False
+        if messages and all(m.is_given_up or m.created_at <= self.now - PATIENCE for m in messages):
+            return True
+        self._review_by(self.now + LOOK_AGAIN)
+        return False
 
     def _open(self, channel: Channel, notice: Notice) -> None:
         known = next((alert for alert in self.alerts if alert.channel_id == channel.id), None)
@@ -164,7 +187,8 @@ class Telling:
         endings = (finding.ended_at for finding in self.findings if finding.ended_at)
         over_at = incident.resolved_at or max(endings, default=self.now)
         # Once it has come back, the next recovery has to last before anyone hears of it.
-        has_flapped = not incident.closed_at and incident.entries.filter(kind="recovered").exists()
+        is_decided = incident.closed_at or (incident.is_open and incident.is_lowered)
+        has_flapped = not is_decided and incident.entries.filter(kind="recovered").exists()
         if self.alerts and has_flapped and self.now < over_at + FLAPPING:
             self._review_by(over_at + FLAPPING)
             return

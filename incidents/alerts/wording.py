@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.db.models import Q
 from msgspec.structs import replace
 
 from catalog.assets.curating import curation_of
-from catalog.models import Access, Run
+from catalog.models import Access, Edge, Run
 from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import value_of
 from catalog.runs.details import failure_of
@@ -20,12 +21,13 @@ from outbox.models import Site
 from outbox.notices import Notice, clipped
 
 NAMES_SHOWN, NAMES_SENT = 5, 100
+RESTRICTED = Sensitivity.RESTRICTED
 
 
 def opened(incident: Incident, findings: list[Finding], affected: Affected, site: Site) -> Notice:
     telling = _most_telling(incident, findings)
     run = Run.objects.filter(id=telling.run_id).first() if telling.run_id else None
-    detail = "" if _is_restricted(telling, run) else _detail(telling, run)
+    detail = _detail(telling, run)
     at_fault = {finding.dataset_id for finding in findings if finding.ended_at is None} - {None}
     facts = {
         "Began": local_time(incident.opened_at, site),
@@ -86,6 +88,8 @@ def recovered(incident: Incident, over_at: datetime, site: Site) -> Notice:
         word, text = "Withdrawn", "Later events or rules show that there was no fault."
     elif incident.closed_at:
         word, text = "Resolved", "A person resolved it."
+    elif incident.is_open and incident.is_lowered:
+        word, text = "Lowered to a warning", "It still stands, and is on the review list."
     elif incident.is_open:
         text = "Only warnings remain."
     facts = [("Cause", incident.get_verdict_display())] if incident.verdict else []
@@ -156,15 +160,24 @@ def _most_telling(incident: Incident, findings: list[Finding]) -> Finding:
     )
 
 
-def _is_restricted(finding: Finding, run: Run | None) -> bool:
-    """An error may quote the values of any dataset that its run touched."""
-    restricted = Access.objects.filter(name__asset__sensitivity=Sensitivity.RESTRICTED)
-    is_own = finding.dataset is not None and finding.dataset.sensitivity == Sensitivity.RESTRICTED
-    return is_own or (run is not None and restricted.filter(activity_id=run.id).exists())
+def _is_restricted(finding: Finding, runs: list[Run]) -> bool:
+    """An error may quote any dataset that its job touches, and a failed run often names none."""
+    if finding.dataset and finding.dataset.sensitivity == RESTRICTED:
+        return True
+    touched = Access.objects.filter(activity_id__in=[run.id for run in runs])
+    usual = Edge.objects.filter(job__in=[run.job_id for run in runs], is_current=True)
+    return (
+        touched.filter(name__asset__sensitivity=RESTRICTED).exists()
+        or usual.filter(
+            Q(upstream__sensitivity=RESTRICTED) | Q(downstream__sensitivity=RESTRICTED)
+        ).exists()
+    )
 
 
 def _detail(finding: Finding, run: Run | None) -> str:
     failure = failure_of(run) if run and finding.kind == FindingKind.RUN_FAILED else None
+    if _is_restricted(finding, list(filter(None, (run, failure and failure.run)))):
+        return ""
     if not (lines := failure.message.strip().splitlines() if failure else []):
         return clipped(finding.detail, 500)
     # Python puts what went wrong last, and dbt under a line that only names the model.

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 from accounts.actors import Actor
+from catalog.dashboards.versions import query_edits
 from catalog.lineage.walking import walk
-from catalog.models import Asset, QueryVersion, Run, State
+from catalog.models import Asset, Run, State
 from catalog.parsing.facts import value_of
 from catalog.runs.output import output_of
 from catalog.wording import duration_in_words
@@ -72,55 +73,25 @@ class Suspect:
 def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
     """Strongest first. Its findings are evidence, and so is what changed upstream just before."""
     root = root_of(findings)
-    at_root = {root.dataset_id, root.stalled_source_id} - {None}
-    findings = sorted(findings, key=lambda f: f.dataset_id not in at_root)[:FINDINGS_READ]
-    starts = set(filter(None, at_root))
-    upstream = [*starts, *walk(starts, "upstream", enough=DATASETS_SEARCHED).hops]
+    findings = sorted(findings, key=lambda f: f.dataset_id not in _at_root(root))[:FINDINGS_READ]
     since = last_well([root], Loads())[root.id] or root.began_at - LOOK_BACK
-    until = max(f.started_at for f in findings if f.dataset_id == root.dataset_id)
-    until = min(until, root.started_at + LOOK_BACK) + ONE_PIPELINE_RUN
-    writes = writes_between(upstream[:DATASETS_SEARCHED], since - ONE_PIPELINE_RUN, until)[
-        -RUNS_READ:
-    ]
-
+    writes = _writes_above(root, findings, since)
     wanted = {UUID(w.run_id) for each in writes for w in (each.write, each.previous) if w}
-    runs = Run.objects.visible_to(actor).select_related("job").defer("job__details")
-    by_id = runs.in_bulk(wanted | {finding.run_id for finding in findings if finding.run_id})
+    visible = Run.objects.visible_to(actor).select_related("job").defer("job__details")
+    runs = visible.in_bulk(wanted | {finding.run_id for finding in findings if finding.run_id})
     datasets = Asset.objects.visible_to(actor).in_bulk({each.write.dataset_id for each in writes})
 
-    suspects: dict[object, Suspect] = {}
-    for finding in findings:
-        if finding.kind == Kind.LATE and (finding.id != root.id or root.stalled_source_id):
-            continue  # It is only waiting.
-        run = by_id.get(finding.run_id) if finding.run_id else None
-        suspect = suspects.setdefault(run.id if run else finding.id, _of_finding(finding, run))
-        suspect.evidence.setdefault(finding.kind, _said(finding))
-        is_counted = finding.kind in (Kind.VOLUME, Kind.SKIPPED_OFFSETS)
-        if is_counted and finding.expected and finding.observed is not None:
-            suspect.shortfall = max(1 - finding.observed / finding.expected, suspect.shortfall or 0)
-    for suspect in suspects.values():
-        suspect.is_victim = root.stalled_source_id is not None or (
-            suspect.dataset is not None and suspect.dataset.id not in at_root
-        )
-    if source := root.stalled_source:
-        stalled = {Kind.LATE.value: "It stopped loading, and the late datasets all wait for it."}
-        suspects["stalled"] = Suspect(
-            source.name, source.get_absolute_url(), since, source, evidence=stalled
-        )
+    suspects = _of_findings(findings, root, runs, since)
     failing = {finding.job_id for finding in findings if finding.kind == Kind.RUN_FAILED}
     for compared in writes:
-        run = by_id[UUID(compared.write.run_id)]
-        new = Suspect(run.job.name, run.get_absolute_url(), run.happened_at, run=run)
-        if run.state == State.FAILED and run.id not in suspects and run.job_id in failing:
-            continue  # An earlier try, of which the finding's own run tells.
+        run = runs[UUID(compared.write.run_id)]
+        # Of an earlier try, the finding's own run tells.
+        is_told = run.state == State.FAILED and run.job_id in failing
         # A load that came after the fault showed, or that had done no harm, is no suspect.
-        if run.id in suspects or since < run.happened_at <= root.started_at:
-            suspect = suspects.setdefault(run.id, new)
+        if run.id in suspects or (since < run.happened_at <= root.started_at and not is_told):
+            suspect = suspects.setdefault(run.id, _of_run(run))
             suspect.dataset = suspect.dataset or datasets[compared.write.dataset_id]
-            suspect.compared = suspect.compared or compared
-            for kind, text in _changes(compared, run, by_id):
-                suspect.evidence.setdefault(kind, text)
-            _measure(suspect, compared)
+            _weigh(suspect, compared, _changes(compared, run, runs))
 
     ranked = _ranked([*suspects.values(), *_edits(findings, root, actor)])
     for suspect in ranked:
@@ -129,14 +100,55 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
     return _ranked(ranked)
 
 
+def _at_root(root: Finding) -> set[int]:
+    return set(filter(None, (root.dataset_id, root.stalled_source_id)))
+
+
+def _writes_above(root: Finding, findings: list[Finding], since: datetime) -> list[Compared]:
+    starts = _at_root(root)
+    upstream = [*starts, *walk(starts, "upstream", enough=DATASETS_SEARCHED).hops]
+    until = max(f.started_at for f in (root, *findings) if f.dataset_id == root.dataset_id)
+    until = min(until, root.started_at + LOOK_BACK) + ONE_PIPELINE_RUN
+    writes = writes_between(upstream[:DATASETS_SEARCHED], since - ONE_PIPELINE_RUN, until)
+    return writes[-RUNS_READ:]
+
+
+def _of_findings(
+    findings: list[Finding], root: Finding, runs: dict[UUID, Run], since: datetime
+) -> dict[object, Suspect]:
+    """One for each run, and for each finding that has none."""
+    suspects: dict[object, Suspect] = {}
+    for finding in findings:
+        if finding.kind == Kind.LATE and (finding.id != root.id or root.stalled_source_id):
+            continue  # It is only waiting.
+        run = runs.get(finding.run_id) if finding.run_id else None
+        suspect = suspects.setdefault(run.id if run else finding.id, _of_finding(finding, run))
+        suspect.evidence.setdefault(finding.kind, _said(finding))
+        suspect.is_victim = root.stalled_source_id is not None or (
+            suspect.dataset is not None and suspect.dataset.id != root.dataset_id
+        )
+        is_counted = finding.kind in (Kind.VOLUME, Kind.SKIPPED_OFFSETS)
+        if is_counted and finding.expected and finding.observed is not None:
+            suspect.shortfall = max(1 - finding.observed / finding.expected, suspect.shortfall or 0)
+    if source := root.stalled_source:
+        stalled = {Kind.LATE.value: "It stopped loading, and the late datasets all wait for it."}
+        url = source.get_absolute_url()
+        suspects["stalled"] = Suspect(source.name, url, since, source, evidence=stalled)
+    return suspects
+
+
 def _ranked(suspects: list[Suspect]) -> list[Suspect]:
     with_evidence = [suspect for suspect in suspects if suspect.evidence]
     return sorted(with_evidence, key=lambda suspect: (-suspect.score, suspect.at))[:SUSPECTS_SHOWN]
 
 
+def _of_run(run: Run, dataset: Asset | None = None) -> Suspect:
+    return Suspect(run.job.name, run.get_absolute_url(), run.happened_at, dataset, run)
+
+
 def _of_finding(finding: Finding, run: Run | None) -> Suspect:
     if run:
-        return Suspect(run.job.name, run.get_absolute_url(), run.happened_at, finding.dataset, run)
+        return _of_run(run, finding.dataset)
     if dataset := finding.dataset:
         return Suspect(dataset.name, dataset.get_absolute_url(), finding.started_at, dataset)
     return Suspect(finding.signature or "Headwater", "", finding.started_at)
@@ -181,7 +193,10 @@ def _changes(compared: Compared, run: Run, runs: dict[UUID, Run]) -> Iterator[Ev
         )
 
 
-def _measure(suspect: Suspect, compared: Compared) -> None:
+def _weigh(suspect: Suspect, compared: Compared, changes: Iterator[Evidence]) -> None:
+    suspect.compared = suspect.compared or compared
+    for kind, text in changes:
+        suspect.evidence.setdefault(kind, text)
     rows, usual = compared.write.rows, compared.row_range
     if compared.write.state == State.FAILED:
         suspect.shortfall = 1
@@ -191,21 +206,18 @@ def _measure(suspect: Suspect, compared: Compared) -> None:
 
 def _edits(findings: list[Finding], root: Finding, actor: Actor) -> Iterator[Suspect]:
     """An edited query changes what people see, though it cannot harm the tables that it reads."""
-    recent = QueryVersion.objects.filter(
-        edited_at__range=(root.began_at - LOOK_BACK, root.started_at + ONE_PIPELINE_RUN)
-    )
     at_fault = {finding.dataset_id for finding in findings if finding.dataset_id}
-    if not recent.exists():
-        return
     reached = at_fault | walk(at_fault, "downstream").hops.keys()
-    assets = Asset.objects.visible_to(actor).filter(id__any=reached)
-    for version in recent.filter(name__asset__in=assets).select_related("name__asset")[:RUNS_READ]:
-        earlier = QueryVersion.objects.filter(name=version.name_id, query_key=version.query_key)
-        if earlier.filter(edited_at__lt=version.edited_at).exists():
-            asset, by = version.name.asset, f" by {version.edited_by}" if version.edited_by else ""
-            evidence = {"query": f"Its query {version.title} was edited{by}."}
-            suspect = Suspect(
-                asset.name, asset.get_absolute_url(), version.edited_at, asset, evidence=evidence
-            )
-            suspect.is_victim = asset.id != root.dataset_id
-            yield suspect
+    recent = query_edits(reached, root.began_at - LOOK_BACK, root.started_at + ONE_PIPELINE_RUN)
+    edits = [edit for edit in recent if edit.before is not None]
+    assets = Asset.objects.visible_to(actor).in_bulk({edit.asset_id for edit in edits})
+    for edit in edits:
+        asset, by = assets[edit.asset_id], f" by {edit.edited_by}" if edit.edited_by else ""
+        yield Suspect(
+            asset.name,
+            asset.get_absolute_url(),
+            edit.edited_at,
+            asset,
+            evidence={"query": f"Its query {edit.title} was edited{by}."},
+            is_victim=asset.id != root.dataset_id,
+        )

@@ -7,30 +7,23 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from catalog import charts
-from catalog.models import Asset, Kind, MetricSample
+from catalog.models import Asset, Kind
+from catalog.warehouses.samples import Comparison, against_a_week_before
 from catalog.wording import counted, duration_in_words
 from incidents.grouping.kinds import seniority
 from incidents.grouping.summing import root_of
 from incidents.models import Finding, FindingKind
 from incidents.monitors.charts import finding_chart
 
-HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 NOTICEABLE = 0.05
-SAMPLES_READ = 24 * 14
+LONGEST_COMPARED = timedelta(days=6)  # Any longer, and the week before holds the fault too.
 
 
 class Hour(NamedTuple):
     start: datetime
-    now: MetricSample
-    before: MetricSample
-
-    @property
-    def value(self) -> float:
-        return self.now.value or 0
-
-    @property
-    def usual(self) -> float:
-        return self.before.value or 0
+    value: float
+    usual: float
 
 
 @dataclass(frozen=True)
@@ -74,14 +67,11 @@ def _extent(findings: list[Finding]) -> list[str]:
 def _of_metric(finding: Finding, metric: Asset, now: datetime) -> Symptom | None:
     """Over the whole days that hold the fault, since that is how a report would show it."""
     began_at, ended_at = finding.started_at, finding.ended_at or now
-    samples = MetricSample.objects.filter(metric=metric, period_start__gte=began_at - DAY - WEEK)
-    by_start = {each.period_start: each for each in samples.order_by("period_start")[:SAMPLES_READ]}
-    paired = [
-        Hour(at, s, by_start[at - WEEK]) for at, s in by_start.items() if at - WEEK in by_start
-    ]
-    until = max(ended_at + 2 * HOUR, began_at + DAY / 2)
+    until = min(max(ended_at + 2 * HOUR, began_at + DAY / 2), began_at + LONGEST_COMPARED)
+    if not (compared := against_a_week_before(metric, began_at - DAY, until)):
+        return None
     days = max(-((began_at - ended_at) // DAY), 1)
-    hours = [hour for hour in paired if hour.start < until][-24 * days :]
+    hours = _paired(compared[0])[-24 * days :]
     bad = [hour for hour in hours if began_at <= hour.start < max(ended_at, began_at + HOUR)]
     usual = sum(hour.usual for hour in hours)
     if not bad or usual <= 0:
@@ -97,7 +87,7 @@ def _of_metric(finding: Finding, metric: Asset, now: datetime) -> Symptom | None
         sentences.append(f"{part} of that falls within {counted(len(bad), 'hour')}.")
     lead_up = [hour for hour in hours if began_at - 4 * HOUR <= hour.start < began_at]
     sentences += _shape([h.value / h.usual - 1 for h in (*lead_up, *bad) if h.usual])
-    sentences += _parts(bad)
+    sentences += _parts(compared[1:], {hour.start for hour in bad})
     starts = [hour.start for hour in hours]
     figure = charts.figure(
         charts.line("A week before", starts, [hour.usual for hour in hours], "muted", "dot"),
@@ -111,13 +101,17 @@ def _against(change: float) -> str:
     return f"{abs(change):.0%} {'below' if change < 0 else 'above'}"
 
 
-def _parts(bad: list[Hour]) -> list[str]:
+def _paired(compared: Comparison) -> list[Hour]:
+    hours = zip(compared.hours, compared.values, compared.before, strict=True)
+    return [Hour(at, new, old) for at, new, old in hours if new is not None and old is not None]
+
+
+def _parts(parts: list[Comparison], bad: set[datetime]) -> list[str]:
     said = []
-    for name in bad[0].before.parts:
-        pairs = [(hour.now.parts.get(name), hour.before.parts.get(name)) for hour in bad]
-        known = [(value, usual) for value, usual in pairs if value is not None and usual]
-        if total := sum(usual for _, usual in known):
-            change = sum(value for value, _ in known) / total - 1
+    for part in parts:
+        known = [hour for hour in _paired(part) if hour.start in bad]
+        if total := sum(hour.usual for hour in known):
+            name, change = part.name, sum(hour.value for hour in known) / total - 1
             moved = f"{'fell' if change < 0 else 'rose'} by {abs(change):.0%}"
             # An average over few rows wobbles.
             said.append(f"{name} {moved if abs(change) > 3 * NOTICEABLE else 'held steady'}")

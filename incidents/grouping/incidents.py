@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from catalog.models import Asset
+from catalog.models import Asset, Health
 from catalog.parsing.names import PRODUCTION
 from incidents.grouping.causes import assign_causes
 from incidents.grouping.kinds import seniority
@@ -22,6 +22,7 @@ CARRIED_OVER = (
     "public_note",
     "expected_at",
     "paged_at",
+    "escalations",
 )
 
 
@@ -114,6 +115,10 @@ def _merge(incident: Incident, survivor_id: int) -> None:
     survivor = Incident.objects.get(id=survivor_id)
     if incident.is_open:
         kept = {name: getattr(survivor, name) or getattr(incident, name) for name in CARRIED_OVER}
+        # Critical holds for the whole, and a warning only if it was said of both parts.
+        chosen = (survivor.chosen_severity, incident.chosen_severity)
+        agreed = chosen[0] if len({*chosen}) == 1 else ""
+        kept["chosen_severity"] = Health.RED if Health.RED in chosen else agreed
         # A person's resolving of one part says nothing of another that is still open.
         Incident.objects.filter(id=survivor_id).update(closed_at=None, **kept)
     # Whoever was told of a part has been told of the whole.

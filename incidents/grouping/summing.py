@@ -11,7 +11,7 @@ from catalog.models import Run
 from catalog.models.status import worst
 from catalog.parsing.facts import value_of
 from incidents.grouping.kinds import HOLD_UPS, seniority
-from incidents.models import Entry, Finding, FindingKind, Incident, IncidentState
+from incidents.models import Alert, Entry, Finding, FindingKind, Incident, IncidentState
 
 # How long a person's word that it is resolved outweighs findings that still stand.
 TAKEN_ON_TRUST = timedelta(days=1)
@@ -36,13 +36,18 @@ def sum_up(incident_ids: Collection[int], now: datetime | None) -> None:
     for finding in findings.select_related("dataset", "job", "stalled_source"):
         members[finding.incident_id].append(finding)
     incidents = list(Incident.objects.filter(id__in=incident_ids, merged_into=None))
+    alerts = Alert.objects.filter(incident__in=[] if now else incident_ids)
+    told_of = set(alerts.values_list("incident", flat=True))
     for incident in incidents:
-        incident.changed_at = incident.changed_at or now
+        incident.changed_at, was_open = incident.changed_at or now, incident.is_open
         if members[incident.id]:
             _describe(incident, members[incident.id])
             _move_on(incident, members[incident.id])
         else:
             incident.state = IncidentState.WITHDRAWN
+        # Even a replay must end an alert that is out.
+        if incident.id in told_of and was_open and not incident.is_open:
+            incident.changed_at = incident.changed_at or timezone.now()
     Incident.objects.bulk_create(
         incidents, update_conflicts=True, unique_fields=["id"], update_fields=SUMMED_UP
     )
@@ -78,7 +83,9 @@ def _move_on(incident: Incident, findings: list[Finding]) -> None:
         return
     if incident.state == IncidentState.RESOLVED:
         incident.reopenings += 1
-        incident.acknowledged_at = incident.expected_at = None
+        if not incident.paged_at:  # Else its page never ended, and whoever took that still has it.
+            incident.acknowledged_at = None
+        incident.expected_at = None
         incident.verdict = incident.public_note = ""
         text = f"Reopened: {max(standing, key=seniority).headline}"
         Entry.objects.create(

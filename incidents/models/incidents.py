@@ -95,6 +95,11 @@ class Incident(models.Model):
         return "acknowledged" if self.is_open and self.acknowledged_at else self.state
 
     @property
+    def is_lowered(self) -> bool:
+        """A person said that it is only a warning."""
+        return self.chosen_severity == Health.YELLOW
+
+    @property
     def is_muted(self) -> bool:
         return self.muted_until is not None and self.muted_until > timezone.now()
 

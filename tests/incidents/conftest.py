@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from outbox.delivery import deliver_due
+from tests.factories import load, minutes
 from tests.receivers import SECRET, Hook
 
 
@@ -20,6 +21,17 @@ def hook(api):
             return receiver
 
         yield define
+
+
+@pytest.fixture
+def on_call(api, clock, hook):
+    api.send(
+        load("orders", minutes(-60)),
+        load("revenue", minutes(-50), ["orders"]),
+        load("unread", minutes(-60)),
+    )
+    api.apply("{report: Revenue, datasets: revenue}")
+    return hook("on-call", default=True)
 
 
 @pytest.fixture

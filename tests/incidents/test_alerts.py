@@ -17,17 +17,6 @@ OPENED, RESOLVED = "incident.opened", "incident.resolved"
 DAY = 1_440
 
 
-@pytest.fixture
-def on_call(api, clock, hook):
-    api.send(
-        load("orders", minutes(-60)),
-        load("revenue", minutes(-50), ["orders"]),
-        load("unread", minutes(-60)),
-    )
-    api.apply("{report: Revenue, datasets: revenue}")
-    return hook("on-call", default=True)
-
-
 def levels(receiver):
     opened = [each["data"] for each in receiver.received if each["type"] != RESOLVED]
     return ["page" if each["is_page"] else "ticket" for each in opened]

@@ -14,6 +14,8 @@ from catalog.warehouses.samples import record_samples
 from headwater.testing import capture
 from incidents.detection.offsets import HARMLESS, Gap, skipped, still_unread
 from tests import simulation
+from tests.catalog.lineage.bi_servers import SECRET, Metabase, serving
+from tests.catalog.lineage.test_tools import TABLES, native, synced
 from tests.factories import NOON, check_run, dataset, failure, load, minutes, run_event, run_id
 
 DAY = 1_440
@@ -122,6 +124,33 @@ def test_new_code_upstream_outranks_the_check_that_noticed(api, clock):
     assert first["evidence"] == {"code": "It is the first run of revision bbb, after aaa."}
 
 
+@pytest.mark.parametrize("has_rule", [True, False])
+def test_a_late_source_is_the_first_suspect(api, clock, has_rule):
+    for hour in range(-4, 1):
+        api.post(load("raw", minutes(hour * 60 - 10)))
+        api.send(load("mart", minutes(hour * 60 - 5), ["raw"]))
+    for name in ("raw", "mart") if has_rule else ("mart",):
+        api.apply(f"{{dataset: {name}, freshness: {{error_after: 90m}}}}")
+    clock(120)
+    [suspect] = investigation(api)["suspects"]
+    assert (suspect["title"], list(suspect["evidence"])) == ("raw", ["late"])
+
+
+@pytest.mark.parametrize(("column", "is_suspect"), [("fee", True), ("amount", False)])
+def test_a_dashboard_query_is_a_suspect_if_a_save_changed_it(api, clock, column, is_suspect):
+    api.send(*TABLES)
+    with serving(Metabase()) as tool:
+        api.apply(f"{{metabase: BI, url: '{tool.url}', api_key: {SECRET}}}")
+        for selected, saved_at in (("amount", minutes(-9 * DAY)), (column, minutes(-60))):
+            query = native(f"select sum({selected}) from s.fct_revenue")
+            tool.card(1, "Total", query, saved_at.isoformat())
+            tool.dashboard(1, "Board", 1)
+            synced(api)
+    api.send(check_run("shop.s.fct_revenue", id=False))
+    said = [each["evidence"].get("query") for each in investigation(api)["suspects"]]
+    assert ("Its query Total was edited by Ana Ruiz." in said) == is_suspect
+
+
 @pytest.mark.parametrize(("bad_hours", "explained"), [(1, 1), (3, 1 / 3)])
 def test_a_load_explains_only_the_hours_that_it_held(api, clock, bad_hours, explained):
     clock(200)
@@ -129,7 +158,10 @@ def test_a_load_explains_only_the_hours_that_it_held(api, clock, bad_hours, expl
     stages = {"stages": [{"name": "poll the topic", "seconds": 61}]}
     short = consume(0, 50_080, 50_099, took=4, headwater_process=log, headwater_measures=stages)
     api.send(*steady(range(-12, 0)), *short, *steady([1, 2]))
-    api.apply("{metric: Revenue, dataset: orders, expression: sum(amount), time_column: at}")
+    api.apply(
+        "{metric: Revenue, dataset: orders, expression: sum(amount), time_column: at,"
+        " parts: {orders: count(*), average_order: avg(amount)}}"
+    )
     metric, samples = Asset.objects.get(name="Revenue"), []
     for hour in range(-24 * 21, 3):
         orders = 20 if -1 <= hour < bad_hours - 1 else 100

@@ -1,0 +1,198 @@
+"""No page is lost, repeated or left open when channels, people or later events interfere."""
+
+import itertools
+
+import pytest
+
+from catalog.ingest.applying import replay_log
+from catalog.models import Curation
+from incidents.grouping.incidents import group
+from incidents.models import Finding, FindingKind, Incident
+from incidents.monitors.findings import Differences
+from outbox.models import Channel, Message
+from tests.factories import check_run, failure, load, minutes, parent, run_event
+from tests.incidents.test_alerts import OPENED, RESOLVED, attempt, levels
+from tests.receivers import ROUTING_KEY, PagerDuty
+
+
+@pytest.fixture
+def pager(api, on_call):
+    with PagerDuty() as receiver:
+        url = receiver.url
+        api.apply(f"{{channel: pd, pagerduty: {ROUTING_KEY}, url: '{url}', default: true}}")
+        yield receiver
+
+
+@pytest.fixture
+def sales(api, on_call, hook):
+    receiver = hook("sales")
+    api.apply("[{dataset: orders, owner: Sales}, {owner: Sales, channels: sales}]")
+    return receiver
+
+
+@pytest.mark.parametrize(("status", "minute"), [(410, 2), (503, 3), ("deleted", 2), (None, None)])
+def test_a_page_that_cannot_reach_its_owner_goes_to_the_default_channels(
+    api, on_call, sales, at, status, minute
+):
+    sales.answers = [(503 if status == "deleted" else status, {})] * 9
+    api.send(failure("orders"))
+    at(1)
+    if status == "deleted":
+        Channel.objects.filter(name="sales").delete()
+    for now in (2, 3, 4):
+        at(now)
+        assert levels(on_call) == (["page"] if minute and now >= minute else [])
+
+
+def test_deleting_a_pagerduty_channel_resolves_its_alerts(api, pager, at, signed_in):
+    api.send(failure("orders"))
+    at(1)
+    signed_in("admin").post(f"/settings/channels/{Channel.objects.get(name='pd').id}/delete/")
+    assert list(pager.alerts.values()) == ["resolve"]
+    assert not Channel.objects.filter(name="pd").exists()
+
+
+def test_lowering_it_to_a_warning_stops_the_pager(api, on_call, pager, at, act):
+    api.send(failure("orders"))
+    at(1)
+    act("edit", severity="yellow")
+    at(2)
+    assert list(pager.alerts.values()) == ["resolve"]
+    assert Message.objects.latest("id").notice.title == "Lowered to a warning: build_orders failed"
+
+
+def test_a_page_that_a_replay_withdraws_is_resolved(api, pager, at):
+    api.apply("{dataset: revenue, freshness: {error_after: 10m}}")
+    at(1)
+    Curation.objects.update(error_after=None)
+    list(replay_log())
+    at(2)
+    at(3)
+    assert (api.incidents(), list(pager.alerts.values())) == ([], ["resolve"])
+
+
+def test_one_merged_into_an_outage_is_still_resolved(api, pager, at, act):
+    api.send(failure("orders"))
+    at(1)
+    [real] = api.incidents()
+    times = {"began_at": minutes(-9), "started_at": minutes(-9), "ended_at": minutes(-8)}
+    outage = Finding.objects.create(kind=FindingKind.OUTAGE, severity="yellow", **times)
+    group(Differences(changed=[outage]), minutes(1))
+    act("merge", Incident.objects.get(root=outage).id, other=real["id"])
+    api.send(load("orders", minutes(1)))
+    at(2)
+    assert list(pager.alerts.values()) == ["resolve"]
+
+
+def test_a_merge_repeats_no_escalation_and_keeps_a_persons_severity(api, on_call, at, hook, act):
+    lead = hook("lead")
+    owners = "{dataset: orders, owner: Sales}, {dataset: unread, owner: Sales}"
+    api.apply(f"[{owners}, {{owner: Sales, escalate: [{{after: 5m, channel: lead}}]}}]")
+    api.send(failure("unread"))
+    api.send(failure("orders"))
+    older, newer = sorted(each["id"] for each in api.incidents())
+    act("edit", newer, severity="red")
+    at(1)
+    at(6)
+    act("merge", older, other=newer)
+    at(7)
+    assert (lead.types, Incident.objects.get(id=older).chosen_severity) == (
+        ["incident.escalated"],
+        "red",
+    )
+
+
+def test_an_acknowledgement_outlasts_a_recovery_that_nobody_was_told_of(
+    api, on_call, at, hook, act
+):
+    lead = hook("lead")
+    steps = "[{after: 15m, channel: lead}]"
+    api.apply(f"[{{dataset: orders, owner: Sales}}, {{owner: Sales, escalate: {steps}}}]")
+    for minute in range(0, 50, 10):
+        at(minute)
+        api.send((failure if minute % 20 == 0 else load)("orders", minutes(minute)))
+        at(minute + 1)
+        if minute == 20:
+            act("acknowledge")
+    assert (on_call.types.count(OPENED), lead.types) == (2, [])
+
+
+@pytest.mark.parametrize("is_judged_between", [True, False])
+def test_the_next_runs_first_try_does_not_hide_that_retries_ran_out(
+    api, on_call, at, is_judged_between
+):
+    api.send(attempt("FAIL", -1, 3))
+    if is_judged_between:
+        at(0.5)
+    api.send(attempt("FAIL", 0, 1))
+    at(1)
+    assert (levels(on_call), Incident.objects.get().level) == (["page"], "page")
+
+
+@pytest.mark.parametrize(
+    "deadline",
+    [
+        "{dataset: revenue, freshness: {by: '12:25'}}",
+        "{dataset: revenue, freshness: {cron: '20 12 * * *', grace: 5m}}",
+        "{report: Daily, datasets: revenue, due: '12:25'}",
+    ],
+)
+def test_a_retry_is_not_awaited_past_a_declared_time(api, clock, hook, at, deadline):
+    on_call, day = hook("on-call", default=True), 1_440
+    started = attempt("START", 20 - day, 1)
+    earlier = attempt("COMPLETE", 30 - day, 1) | {"run": started["run"]}
+    api.send(started, earlier, load("revenue", minutes(31 - day), ["orders"]))
+    api.apply(f"[{deadline}, {{dataset: orders, tier: 1}}]")
+    api.send(attempt("FAIL", 0, 1))
+    at(1)
+    assert on_call.types == []
+    at(15)
+    assert levels(on_call) == ["page"]
+
+
+@pytest.mark.parametrize("failed", ["the job", "a run inside"])
+def test_no_error_is_quoted_from_a_failure_that_leaves_its_restricted_input_unsaid(
+    api, on_call, at, failed
+):
+    api.send(load("orders", minutes(-30), ["unread"]), load("other", minutes(-30), ["unread"]))
+    api.apply("{dataset: unread, sensitivity: restricted}")
+    error = {"errorMessage": {"message": "bad card of Ann"}}
+    if failed == "the job":
+        api.send(run_event("FAIL", job="build_orders", **error))
+    else:
+        outer = run_event("FAIL", job="wrapper", outputs=["revenue"])
+        api.send(outer, run_event("FAIL", job="build_other", parent=parent(outer), **error))
+    at(1)
+    assert OPENED in on_call.types
+    assert "Ann" not in str(list(Message.objects.values_list("payload")))
+
+
+def test_a_link_local_address_is_refused_when_it_is_given(api):
+    refusal = api.try_apply("{channel: a, webhook: 'http://169.254.1.1/x'}")
+    assert "link-local" in refusal.content.decode()
+    assert not Channel.objects.exists()
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::3])
+def test_one_cause_is_one_page_in_any_order(api, on_call, at, order):
+    events = [
+        check_run("orders", minutes(-9), id=False),
+        failure("revenue", minutes(-8), ["orders"]),
+        check_run("revenue", minutes(-7), id=False),
+        failure("unread", minutes(-6)),
+    ]
+    for step, index in enumerate(order, start=1):
+        api.send(events[index])
+        at(step)
+    roots = {each["root_dataset"] for each in api.incidents()}
+    assert roots == {api.id_of("orders"), api.id_of("unread")}
+    assert RESOLVED not in on_call.types
+
+
+def test_an_old_fault_that_pages_now_is_among_the_open_ones(api, on_call, at, act):
+    api.send(check_run("unread", minutes(-8 * 1_440), id=False))
+    at(1)
+    assert api.get("incidents", state="open", review="false")["count"] == 0
+    act("edit", severity="red")
+    at(2)
+    assert api.get("incidents", state="open", review="false")["count"] == 1
