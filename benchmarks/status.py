@@ -1,9 +1,10 @@
-"""The status page, SLOs, the leadership page and incidents in a large catalog."""
+"""The status page, SLOs, the leadership page, incidents and the gate in a large catalog."""
 
 import json
 import os
 import re
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 from benchmarks.catalogs import Sizes, big_catalog
 from benchmarks.lineage import timed
@@ -46,3 +47,9 @@ def run(folder):
             "the incident of a hub": f"/incidents/{incident['id']}/",
         }.items():
             yield label, timed(server, each)
+        for label, dataset in {
+            "below the hub": datasets[10],
+            "at the far end": datasets[-1],
+        }.items():
+            path = f"/api/v1/gate?dataset={quote(dataset['name'])}"
+            yield f"the gate, of a dataset {label} (goal 50 ms)", timed(server, path)

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api import HealthField, actor_of
+from catalog.api import HealthField, actor_of, errors_of, texts_of
 from catalog.models import Health
 from incidents.actions import ACTIONS
 from incidents.causes.investigation import Investigation, investigate
@@ -127,18 +127,10 @@ class IncidentAction(APIView):
     def post(self, request: Request, incident_id: int, action: str) -> Response:
         if action not in ACTIONS:
             raise Http404
-        actor, sent = actor_of(request), request.data
-        if not isinstance(sent, dict):
-            raise serializers.ValidationError({"detail": "Send a JSON object."})
-        texts = {name: "" if value is None else str(value) for name, value in sent.items()}
+        actor, texts = actor_of(request), texts_of(request, ACTIONS[action].base_fields)
         form = ACTIONS[action](get_incident(actor, incident_id), actor, texts)
-        if unknown := sorted(texts.keys() - form.fields.keys()):
-            raise serializers.ValidationError(dict.fromkeys(unknown, "Unknown field."))
         if not (incident := form.submit()):
-            errors = {
-                name.replace("__all__", "detail"): str(e[0]) for name, e in form.errors.items()
-            }
-            raise serializers.ValidationError(errors)
+            raise errors_of(form)
         return Response(IncidentSerializer(incident).data)
 
 

@@ -14,7 +14,8 @@ from catalog.models import Asset, Change, Pulse, Status
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
 from incidents.models import Finding, FindingKind, Follow, Lesson, MonitorSettings, StatusPeriod
-from incidents.monitors import checks, datasets, jobs, offsets, producers, runs, sources
+from incidents.models.findings import PROMISED_KINDS
+from incidents.monitors import checks, datasets, jobs, offsets, producers, promises, runs, sources
 from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
@@ -129,6 +130,7 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
         + reconcile([FindingKind.SKIPPED_OFFSETS], offsets.monitor, job_ids, horizon)
         + reconcile(checks.KINDS, checks.monitor, assets, horizon)
         + reconcile(datasets.KINDS, watch.monitor, assets_since, horizon)
+        + reconcile(PROMISED_KINDS, promises.monitor, assets, horizon)
         + reconcile(jobs.KINDS, jobs.monitor, jobs_since, horizon)
     )
     differences += producers.review(differences, horizon)
@@ -153,6 +155,7 @@ def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
         )
         repoint(survivors, "incidents_finding", "dataset_id")
         repoint(survivors, "incidents_finding", "stalled_source_id")
+        repoint(survivors, "incidents_quarantine", "dataset_id")
         repoint(survivors, "incidents_objective", "asset_id")
         repoint(survivors, "incidents_incident", "root_dataset_id")
         for merged_id, survivor_id in survivors.items():

@@ -12,7 +12,9 @@ SECONDS_BETWEEN = {
     "headwater.ping_heartbeat": 60,
     "headwater.start_dashboard_syncs": 5,
     "headwater.start_due_scans": 10,
+    "headwater.tell_consumers": 5,
     "headwater.tell_of_reports": 30,
+    "headwater.bind_contracts": 30,
     "headwater.count_adoption": 3_600,
     "headwater.remove_expired_sign_ins": 3_600,
 }

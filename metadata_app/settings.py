@@ -157,6 +157,7 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [
         "catalog.ingest.api.add_to_schema",
         "catalog.releases.api.add_to_schema",
+        "catalog.contracts.api.add_to_schema",
     ],
 }
 

@@ -8,12 +8,14 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from accounts.models import SignInLink
+from catalog.contracts.applying import bind_waiting
 from catalog.dashboards.tools.syncing import claim_due
 from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS, SCANS
 from catalog.lineage.inferring import infer_stale
 from catalog.models import Derivation
 from catalog.warehouses import scheduling
+from incidents.alerts.advisories import tell_owners_and_consumers
 from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
 from incidents.monitors.outages import note_alive, ping
@@ -117,6 +119,17 @@ def start_due_scans() -> None:
 def tell_of_reports() -> None:
     if tell_of_reports_and_objectives(timezone.now()):
         deliver_messages.delay()
+
+
+@app.task(name="headwater.tell_consumers")
+def tell_consumers() -> None:
+    if tell_owners_and_consumers(timezone.now()):
+        deliver_messages.delay()
+
+
+@app.task(name="headwater.bind_contracts")
+def bind_contracts() -> None:
+    bind_waiting(timezone.now())
 
 
 @app.task(name="headwater.count_adoption")

@@ -13,7 +13,9 @@ from metadata_app.operations.health import healthz
 
 urlpatterns = [
     path("", include("catalog.urls")),
+    path("", include("catalog.contracts.urls")),
     path("", include("incidents.urls")),
+    path("", include("incidents.gate.urls")),
     path("", include("incidents.monitors.urls")),
     path("", include("incidents.alerts.urls")),
     path("", include("outbox.urls")),

@@ -3,7 +3,7 @@
 from psycopg.sql import SQL, Identifier
 
 from catalog import sql
-from catalog.models import Curation, SearchEntry
+from catalog.models import Curation, Promise, SearchEntry
 
 CURATED_FIELDS = (
     *("description", "owner", "tags", "sensitivity", "columns"),
@@ -46,6 +46,7 @@ def merge_datasets(same: list[tuple[int, int]]) -> dict[int, int]:
             repoint(survivors, table, column)
         repoint(survivors, "catalog_asset", "merged_into_id", matching="id")
         SearchEntry.objects.filter(asset_id__in=survivors).delete()
+        Promise.objects.filter(dataset__in=survivors).update(is_settled=False)  # To be bound anew.
         for curation in Curation.objects.filter(asset_id__in=survivors).order_by("asset_id"):
             _carry_over(curation, survivors[curation.asset_id])
     return survivors

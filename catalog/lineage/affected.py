@@ -140,6 +140,7 @@ def _consumers(
     found: dict[int, Affected], actor: Actor, as_of: datetime | None
 ) -> list[AffectedConsumer]:
     registrations = Registration.objects.visible_to(actor).filter(dataset__id__any=found)
+    registrations = registrations.exclude(approved_at=None)
     if as_of:
         registrations = registrations.filter(registered_at__lte=as_of)
     consumers = []

@@ -53,6 +53,10 @@ class Node:
     lit: dict[str, bool] = field(default_factory=dict)  # Columns on the path; whether by value.
 
     @property
+    def word(self) -> str:
+        return "Quarantined" if self.asset and self.asset.quarantined_at else ""
+
+    @property
     def signal(self) -> str:
         """The one that is at fault, so that a card can say "Late" or "Failing"."""
         if self.asset and self.health in (Health.RED, Health.YELLOW):

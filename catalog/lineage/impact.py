@@ -52,6 +52,6 @@ def reach(dataset_ids: Collection[int], direction: Direction, actor: Actor) -> R
         registrations=[
             registration
             for registration in registrations.select_related("consumer").order_by("consumer__leaf")
-            if registration.dataset_id in reached
+            if registration.dataset_id in reached and registration.approved_at
         ],
     )

@@ -16,6 +16,25 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Advisory",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.UUIDField()),
+                ("text", models.TextField()),
+                ("is_proposed", models.BooleanField()),
+                ("raised_at", models.DateTimeField()),
+                (
+                    "outcome",
+                    models.TextField(default="", help_text="Where it went. Empty until it has."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Artifact",
             fields=[
                 ("digest", models.UUIDField(primary_key=True, serialize=False)),
@@ -144,6 +163,28 @@ class Migration(migrations.Migration):
             fields=[
                 ("digest", models.UUIDField(primary_key=True, serialize=False)),
                 ("body", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Contract",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(help_text="Its `id`.", max_length=200, unique=True)),
+                ("name", models.TextField()),
+                ("version", models.TextField()),
+                ("status", models.TextField()),
+                ("purpose", models.TextField()),
+                ("owner", models.TextField()),
+                ("mode", models.CharField(max_length=20)),
+                (
+                    "is_drafted",
+                    models.BooleanField(default=False, help_text="By Headwater, for a consumer."),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -384,6 +425,41 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Promise",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("problem", models.TextField(help_text="Why it has no dataset.")),
+                ("description", models.TextField()),
+                ("schema", models.JSONField(help_text="A list of Field.")),
+                ("max_age", models.DurationField(null=True)),
+                ("min_rows", models.BigIntegerField(null=True)),
+                (
+                    "rules",
+                    models.JSONField(
+                        default=list, help_text="Each in words, and why it cannot run, if so."
+                    ),
+                ),
+                (
+                    "check_keys",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "is_settled",
+                    models.BooleanField(
+                        default=False, help_text="No dataset or source is awaited."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Pulse",
             fields=[
                 (
@@ -427,8 +503,23 @@ class Migration(migrations.Migration):
                         base_field=models.TextField(), blank=True, default=list, size=None
                     ),
                 ),
+                (
+                    "max_age",
+                    models.DurationField(help_text="The freshness that it needs.", null=True),
+                ),
+                ("min_rows", models.BigIntegerField(null=True)),
+                (
+                    "expected_version",
+                    models.TextField(default="", help_text="Of the contract. Empty for any."),
+                ),
+                (
+                    "expected_fields",
+                    models.JSONField(help_text="That version's, as a list of Field.", null=True),
+                ),
                 ("registered_by", models.TextField()),
                 ("registered_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("approved_at", models.DateTimeField(default=django.utils.timezone.now, null=True)),
+                ("is_owner_told", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -929,6 +1020,36 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="catalog.content",
             ),
+        ),
+        migrations.CreateModel(
+            name="ContractVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("version", models.TextField()),
+                ("text", models.TextField(help_text="As it was given.")),
+                ("fields", models.JSONField(help_text="By object's name, a list of Field.")),
+                (
+                    "changes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                ("applied_at", models.DateTimeField()),
+                ("applied_by", models.TextField()),
+                (
+                    "contract",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="catalog.contract",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Correction",
@@ -1467,6 +1588,25 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="promise",
+            name="contract",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="promises",
+                to="catalog.contract",
+            ),
+        ),
+        migrations.AddField(
+            model_name="promise",
+            name="dataset",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="promise",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
             model_name="queryversion",
             name="name",
             field=models.ForeignKey(
@@ -1492,6 +1632,15 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="registrations",
                 to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
+            model_name="advisory",
+            name="registration",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="advisories",
+                to="catalog.registration",
             ),
         ),
         migrations.AddField(
@@ -1745,6 +1894,26 @@ class Migration(migrations.Migration):
             model_name="metricsample",
             constraint=models.UniqueConstraint(
                 models.F("metric"), models.F("period_start"), name="one_sample_an_hour"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="registration",
+            index=models.Index(
+                condition=models.Q(("is_owner_told", False)),
+                fields=["id"],
+                name="registration_untold",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="advisory",
+            index=models.Index(
+                condition=models.Q(("outcome", "")), fields=["id"], name="advisory_untold"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="advisory",
+            constraint=models.UniqueConstraint(
+                models.F("registration"), models.F("key"), name="one_advisory"
             ),
         ),
         migrations.AddIndex(

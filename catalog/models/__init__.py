@@ -8,6 +8,7 @@ from catalog.models.assets import (
     SearchEntry,
 )
 from catalog.models.checks import Check, CheckResult, Result
+from catalog.models.contracts import Advisory, Contract, ContractVersion, Promise
 from catalog.models.dashboards import DashboardTool, Metric, QueryVersion, Reader
 from catalog.models.drift import Measurement, SchemaChange
 from catalog.models.events import Change, Event, Producer, QueuedEvent
@@ -30,6 +31,7 @@ from catalog.models.warehouses import (
 
 __all__ = [
     "Access",
+    "Advisory",
     "Artifact",
     "Asset",
     "Change",
@@ -38,6 +40,8 @@ __all__ = [
     "CheckRule",
     "CompiledSql",
     "Content",
+    "Contract",
+    "ContractVersion",
     "Correction",
     "Curation",
     "DashboardTool",
@@ -60,6 +64,7 @@ __all__ = [
     "Origin",
     "Producer",
     "Profile",
+    "Promise",
     "Pulse",
     "QueryVersion",
     "QueuedEvent",

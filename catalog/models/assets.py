@@ -60,8 +60,9 @@ class AssetQuerySet(VisibleQuerySet["Asset"]):
         return self.filter(merged_into=None).exclude(kind__in=AUDIENCES)
 
     def with_health(self, now: datetime | None = None) -> Self:
-        """Adds `timeliness`, `quality` and `health`, the worse of the two."""
-        return self.annotate(**health_as_read(now or timezone.now()))
+        """Adds `timeliness`, `quality` and `health`, the worse of the two; and `quarantined_at`."""
+        held = models.F("status__quarantined_at")
+        return self.annotate(**health_as_read(now or timezone.now()), quarantined_at=held)
 
 
 class Asset(models.Model):
@@ -94,6 +95,7 @@ class Asset(models.Model):
 
     # Set by `with_health`.
     timeliness: str
+    quarantined_at: datetime | None
     quality: str
     health: str
 
@@ -174,10 +176,23 @@ class Registration(models.Model):
     contact = models.CharField(max_length=200)
     use_case = models.TextField(blank=True, max_length=2_000)
     fields = ArrayField(models.TextField(), default=list, blank=True)
+    max_age = models.DurationField(null=True, help_text="The freshness that it needs.")
+    min_rows = models.BigIntegerField(null=True)
+    expected_version = models.TextField(default="", help_text="Of the contract. Empty for any.")
+    expected_fields = models.JSONField(null=True, help_text="That version's, as a list of Field.")
     registered_by = models.TextField()
     registered_at = models.DateTimeField(default=timezone.now)
+    approved_at = models.DateTimeField(null=True, default=timezone.now)
+    is_owner_told = models.BooleanField(default=False)
 
     objects = VisibleQuerySet["Registration"].as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["id"], condition=models.Q(is_owner_told=False), name="registration_untold"
+            )
+        ]
 
 
 class SearchEntry(models.Model):

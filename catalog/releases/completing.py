@@ -22,7 +22,7 @@ def stored_manifest(invocation: str, node_ids: set[str], namespace: str) -> tupl
         (manifest, release.namespace)
         for release in newest_first.filter(invocation=invocation).distinct("project", "namespace")
         or newest_first.distinct("project", "namespace")
-        if not node_ids.isdisjoint((manifest := _manifest_of(release)).enabled_nodes())
+        if not node_ids.isdisjoint((manifest := manifest_of(release)).enabled_nodes())
     ]
     if not found:
         raise BadEvent("manifest.json: is required, as no earlier one names these nodes")
@@ -32,7 +32,7 @@ def stored_manifest(invocation: str, node_ids: set[str], namespace: str) -> tupl
     return found[0]
 
 
-def _manifest_of(release: Release) -> Manifest:
+def manifest_of(release: Release) -> Manifest:
     stored = Artifact.objects.get(digest=release.files["manifest"])
     return read_artifact("manifest", gzip.decompress(stored.gzipped), Manifest)
 

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from headwater.gating import GateClosed as GateClosed
+    from headwater.gating import gate as gate
     from headwater.sdk.api import current_run as current_run
     from headwater.sdk.api import emit_quality_check as emit_quality_check
     from headwater.sdk.api import emit_run_end as emit_run_end
@@ -16,19 +18,21 @@ if TYPE_CHECKING:
 else:
     # Every command and the server import this package, and most never use the SDK.
     _MODULES = {
-        "current_run": "api",
-        "emit_quality_check": "api",
-        "emit_run_end": "api",
-        "emit_run_start": "api",
-        "run": "api",
-        "Partition": "datasets",
-        "Version": "datasets",
-        "flush": "delivery",
-        "Run": "runs",
+        "GateClosed": "gating",
+        "gate": "gating",
+        "current_run": "sdk.api",
+        "emit_quality_check": "sdk.api",
+        "emit_run_end": "sdk.api",
+        "emit_run_start": "sdk.api",
+        "run": "sdk.api",
+        "Partition": "sdk.datasets",
+        "Version": "sdk.datasets",
+        "flush": "sdk.delivery",
+        "Run": "sdk.runs",
     }
     __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'headwater' has no attribute '{name}'")
-        return getattr(import_module(f"headwater.sdk.{_MODULES[name]}"), name)
+        return getattr(import_module(f"headwater.{_MODULES[name]}"), name)

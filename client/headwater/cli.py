@@ -7,6 +7,8 @@ import click
 GROUP = "headwater.commands"
 CLIENT_COMMANDS = {
     "apply": "headwater.commands.apply:apply",
+    "contract": "headwater.commands.contract:contract",
+    "gate": "headwater.commands.gate:gate",
     "flush": "headwater.commands.flush:flush",
     "import": "headwater.commands.import_files:import_files",
     "run": "headwater.commands.run:run",

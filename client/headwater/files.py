@@ -22,3 +22,12 @@ def find_files(paths: Iterable[Path], suffixes: tuple[str, ...]) -> list[Path]:
             raise CannotDo(f"{path} holds no file ending in {', '.join(suffixes)}.")
         files += found
     return list(dict.fromkeys(files))
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise CannotDo(f"{path} is not UTF-8 text (byte {error.start}); save it as such.") from None
+    except OSError as error:
+        raise CannotDo(f"Cannot read {path}: {error.strerror}.") from error

@@ -39,6 +39,8 @@ def decide(
         return Decision(Level.PAGE, "A person marked it as critical.")
     standing = [finding for finding in findings if finding.ended_at is None]
     firm = [f for f in standing if f.severity == Health.RED and not f.is_learned]
+    if firm and all(finding.kind == Kind.QUARANTINED for finding in firm):
+        return Decision(Level.TICKET, "A person put it in quarantine, and so knows of it.")
     if firm:
         if _can_wait(firm, affected, now):
             reason = "Its orchestrator will try again, and no deadline is at risk."

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from catalog.lineage.impact import Reach
 from catalog.wording import duration_in_words
+from headwater.markdown import as_markdown
 from incidents.causes.investigation import Investigation
 from incidents.models import Entry, Incident
 from outbox.models import Site
@@ -27,18 +28,19 @@ def postmortem(
         "Cause": incident.get_verdict_display() or "Not recorded",
     }
     affected = [
-        *(f"- Report: {_text(report.name)}" for report in reach.reports),
-        *(f"- Consumer: {_text(each.consumer.name)}" for each in reach.registrations),
+        *(f"- Report: {as_markdown(report.name)}" for report in reach.reports),
+        *(f"- Consumer: {as_markdown(each.consumer.name)}" for each in reach.registrations),
         f"- Datasets further downstream: {reach.count_in_words}",
     ]
     happened = [
-        f"- {_time(e.happened_at)}: {_text(e.text)}" + (f" ({_text(e.actor)})" if e.actor else "")
+        f"- {_time(e.happened_at)}: {as_markdown(e.text)}"
+        + (f" ({as_markdown(e.actor)})" if e.actor else "")
         for e in timeline
     ]
     blocks = [
-        f"# Postmortem: {_text(incident.title)}",
+        f"# Postmortem: {as_markdown(incident.title)}",
         f"<{Site.load().link(incident.get_absolute_url())}>",
-        "\n".join(f"- {label}: {_text(value)}" for label, value in facts.items() if value),
+        "\n".join(f"- {label}: {as_markdown(value)}" for label, value in facts.items() if value),
         *(_investigated(found) if found else ()),
         *("## Who was affected", "\n".join(affected)),
         *("## Timeline", "\n".join(happened)),
@@ -48,10 +50,10 @@ def postmortem(
 
 
 def _investigated(found: Investigation) -> Iterator[str]:
-    yield from ("## What changed", _text(" ".join(found.symptom.sentences)), "## Suspects")
+    yield from ("## What changed", as_markdown(" ".join(found.symptom.sentences)), "## Suspects")
     for number, suspect in enumerate(found.suspects, start=1):
-        evidence = "".join(f"\n   - {_text(each)}" for each in suspect.evidence.values())
-        yield f"{number}. {_text(suspect.title)}, {_time(suspect.at)}{evidence}"
+        evidence = "".join(f"\n   - {as_markdown(each)}" for each in suspect.evidence.values())
+        yield f"{number}. {as_markdown(suspect.title)}, {_time(suspect.at)}{evidence}"
     yield found.accounting
     if found.to_replay:
         yield "Interval to replay: {} to {}.".format(*map(_time, found.to_replay))
@@ -63,12 +65,6 @@ def _investigated(found: Investigation) -> Iterator[str]:
 
 def _time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
-def _text(text: str) -> str:
-    """On one line, with all that could become markup escaped. `_` inside a word is harmless."""
-    line = " ".join(text.split())
-    return re.sub(r"[\\`*\[\]<>&~|]|(?<!\w)_|_(?!\w)|^[#+-]", r"\\\g<0>", line)
 
 
 def _code(text: str) -> str:

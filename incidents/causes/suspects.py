@@ -30,6 +30,8 @@ WEIGHTS: dict[str, float] = {
     Kind.PRODUCER_SILENT: 8,
     Kind.SOURCE_DOWN: 8,
     Kind.SCHEMA_CHANGED: 4,
+    Kind.CONTRACT_BROKEN: 4,
+    Kind.QUARANTINED: 4,
     Kind.LATE: 4,
     Kind.RUN_STUCK: 4,
     Kind.VOLUME: 3,

@@ -21,7 +21,10 @@ HOLD_UPS = {*WAITING, Kind.RUN_FAILED, Kind.RUN_SLOW}
 BAD_DATA = {
     *(Kind.RUN_FAST, Kind.REJECTED_ROWS, Kind.RECONCILIATION, Kind.SCHEMA_CHANGED),
     *(Kind.VOLUME, Kind.CHECK_FAILED, Kind.METRIC, Kind.SKIPPED_OFFSETS),
+    *(Kind.CONTRACT_BROKEN, Kind.QUARANTINED),
 }
+# The jobs that read it break, or are stopped by the gate.
+GATED = {Kind.SCHEMA_CHANGED, Kind.CONTRACT_BROKEN, Kind.QUARANTINED}
 # A job that runs by the clock loads too little while its input is held up, and then too much.
 AMOUNTS = {Kind.VOLUME, Kind.METRIC, Kind.RECONCILIATION, Kind.RUN_FAST, Kind.RUN_SLOW}
 # At one instant, the one nearer to what the job did is the senior.
@@ -72,7 +75,9 @@ def can_spread(cause: Finding, effect: Finding, unseen_since: datetime) -> bool:
     if _says_nothing_of(cause, effect):
         return False
     # A failing check stops the steps after it; a warning does not.
-    is_stopped = cause.kind == Kind.CHECK_FAILED and cause.severity == Health.RED
+    is_stopped = (
+        cause.kind in (Kind.CHECK_FAILED, Kind.QUARANTINED) and cause.severity == Health.RED
+    )
     is_empty = cause.kind == Kind.VOLUME and cause.observed == 0
     is_held_up = cause.kind in HOLD_UPS or is_stopped
     if effect.kind in WAITING:
@@ -80,7 +85,7 @@ def can_spread(cause: Finding, effect: Finding, unseen_since: datetime) -> bool:
     if effect.kind == Kind.RUN_FAILED:
         is_close = timedelta(0) <= effect.started_at - cause.started_at <= ONE_PIPELINE_RUN
         is_breakage = cause.kind == Kind.RUN_FAILED or is_stopped or is_empty
-        is_plain = cause.kind == Kind.SCHEMA_CHANGED or _is_named(cause, effect)
+        is_plain = cause.kind in GATED or _is_named(cause, effect)
         # A job that runs by the clock fails on a missing input, often before that is called late.
         is_missing = (
             cause.kind == Kind.LATE

@@ -151,6 +151,8 @@ class Migration(migrations.Migration):
                             ("lag", "Consumer lag"),
                             ("metric", "Metric"),
                             ("schema_changed", "Breaking schema change"),
+                            ("contract_broken", "Broken contract"),
+                            ("quarantined", "Quarantine"),
                             ("skipped_offsets", "Skipped offsets"),
                             ("overdue", "Missed due time"),
                             ("at_risk", "Due time at risk"),
@@ -635,6 +637,55 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="objectives",
+                        to="catalog.asset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Override",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.CharField(max_length=500)),
+                ("made_by", models.TextField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "dataset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Quarantine",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "partition",
+                    models.CharField(blank=True, help_text="Empty for all of it.", max_length=500),
+                ),
+                ("reason", models.CharField(max_length=500)),
+                ("made_by", models.TextField()),
+                ("made_at", models.DateTimeField()),
+                ("released_at", models.DateTimeField(null=True)),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="quarantines",
                         to="catalog.asset",
                     ),
                 ),

@@ -1,5 +1,6 @@
 from incidents.models.alerts import Alert, Digest, Escalation, Follow, Route
 from incidents.models.findings import TEST_RUN, Finding, FindingKind
+from incidents.models.gate import Override, Quarantine
 from incidents.models.incidents import Entry, Incident, IncidentState, Level, Verdict
 from incidents.models.monitoring import (
     Lesson,
@@ -42,6 +43,8 @@ __all__ = [
     "MonitorSettings",
     "Objective",
     "Outage",
+    "Override",
+    "Quarantine",
     "Report",
     "Route",
     "Share",

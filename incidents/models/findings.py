@@ -20,6 +20,8 @@ class FindingKind(models.TextChoices):
     LAG = "lag", "Consumer lag"
     METRIC = "metric", "Metric"
     SCHEMA_CHANGED = "schema_changed", "Breaking schema change"
+    CONTRACT_BROKEN = "contract_broken", "Broken contract"
+    QUARANTINED = "quarantined", "Quarantine"
     SKIPPED_OFFSETS = "skipped_offsets", "Skipped offsets"
     OVERDUE = "overdue", "Missed due time"
     AT_RISK = "at_risk", "Due time at risk"
@@ -46,8 +48,12 @@ QUALITY_KINDS = (
     FindingKind.RECONCILIATION,
     FindingKind.METRIC,
     FindingKind.SCHEMA_CHANGED,
+    FindingKind.CONTRACT_BROKEN,
+    FindingKind.QUARANTINED,
     FindingKind.SKIPPED_OFFSETS,
 )
+# These end when a person changes the contract or the schema, or releases the data.
+PROMISED_KINDS = (FindingKind.CONTRACT_BROKEN, FindingKind.QUARANTINED)
 
 
 class Finding(models.Model):
@@ -120,7 +126,7 @@ class Finding(models.Model):
     @property
     def can_be_normal(self) -> bool:
         is_teachable = self.subject is not None and not (self.is_reported and self.ended_at)
-        return is_teachable and self.dismissed_at is None
+        return is_teachable and self.dismissed_at is None and self.kind not in PROMISED_KINDS
 
     @property
     def can_be_new_normal(self) -> bool:

@@ -1,4 +1,3 @@
-from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api import actor_of, parameters_of
+from catalog.api import actor_of, errors_of, parameters_of, texts_of
 from catalog.assets.lookup import get_dataset
 from catalog.models import Asset, Job
 from catalog.schemas.history import Version, versions_of
@@ -78,18 +77,9 @@ class LessonSerializer(serializers.ModelSerializer[Lesson]):
         fields = ["id", "kind", "finding", "starts_at", "ends_at", "note", "taught_by", "taught_at"]
 
 
-def _texts(request: Request, known: Collection[str]) -> dict[str, str]:
-    """The body, as a form takes it. Null clears a field."""
-    if not isinstance(request.data, dict):
-        raise serializers.ValidationError("Send a JSON object.")
-    if unknown := [name for name in request.data if name not in known]:
-        raise serializers.ValidationError(dict.fromkeys(unknown, "Unknown field."))
-    return {name: "" if value is None else str(value) for name, value in request.data.items()}
-
-
 def _validate(form: forms.BaseForm) -> None:
     if not form.is_valid():
-        raise serializers.ValidationError({name: str(e[0]) for name, e in form.errors.items()})
+        raise errors_of(form)
 
 
 class OfWatched(APIView):
@@ -99,7 +89,7 @@ class OfWatched(APIView):
 
     def settings_form(self) -> SettingsForm:
         watched = self.watched()
-        form = SettingsForm(watched, _texts(self.request, SettingsForm(watched).fields))
+        form = SettingsForm(watched, texts_of(self.request, SettingsForm(watched).fields))
         if locked := [name for name in form.locked if name in self.request.data]:
             raise serializers.ValidationError(dict.fromkeys(locked, "It is set by YAML."))
         _validate(form)
@@ -155,11 +145,11 @@ class Periods(OfWatched):
     @extend_schema(request=OBJECT, responses={201: LessonSerializer})
     def post(self, request: Request, **_: int | UUID) -> Response:
         """Exclude a period, pause or retire: `kind` is excluded, paused or retired."""
-        watched, given = self.watched(), _texts(request, ("kind", *PeriodForm.base_fields))
+        watched, given = self.watched(), texts_of(request, ("kind", *PeriodForm.base_fields))
         if given.get("kind") not in PeriodForm.KINDS:
             raise serializers.ValidationError({"kind": "Give excluded, paused or retired."})
         form = PeriodForm(given.pop("kind"), given)
-        _texts(request, ("kind", *form.fields))
+        texts_of(request, ("kind", *form.fields))
         _validate(form)
         lesson = form.store(subject_of(watched), actor_of(request))
         return Response(LessonSerializer(lesson).data, status=201)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catalog.models import Asset, Curation
+from catalog.models import Asset, Curation, Promise
 from catalog.wording import duration_in_words
 from incidents.detection.freshness import NEVER, Due, Freshness, Timetable, learned_due
 from incidents.detection.schedules import FEWEST, Hints, Schedule, learn
@@ -23,19 +23,26 @@ DORMANT_AFTER = timedelta(days=7)
 
 
 def rules_of(asset_ids: Collection[int]) -> dict[int, Freshness]:
-    """A rule that a person wrote replaces, whole, one that a tool reported."""
+    """A person's rule replaces, whole, one that a tool reported. A contract's is never loosened."""
     reported = Asset.objects.filter(id__any=asset_ids, is_removed=False).exclude(
         reported_warn_after=None, reported_error_after=None
     )
     curated = Curation.objects.filter(asset__id__any=asset_ids)
-    rules = curated.exclude(warn_after=None, error_after=None)
-    return {
+    written = curated.exclude(warn_after=None, error_after=None)
+    rules = {
         asset_id: Freshness(warn_after, error_after)
         for asset_id, warn_after, error_after in (
             *reported.values_list("id", "reported_warn_after", "reported_error_after"),
-            *rules.values_list("asset_id", "warn_after", "error_after"),
+            *written.values_list("asset_id", "warn_after", "error_after"),
         )
     }
+    promises = Promise.objects.filter(dataset__id__any=asset_ids, contract__is_drafted=False)
+    for asset_id, max_age in promises.exclude(max_age=None).values_list("dataset_id", "max_age"):
+        rule = rules.get(asset_id, Freshness(None, None))
+        error_after = min(filter(None, (rule.error_after, max_age)))
+        warns_first = rule.warn_after and rule.warn_after < error_after
+        rules[asset_id] = Freshness(rule.warn_after if warns_first else None, error_after)
+    return rules
 
 
 class Wait(NamedTuple):

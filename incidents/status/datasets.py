@@ -5,6 +5,8 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.utils.text import capfirst
+
 from catalog import sql
 from catalog.checks.doubts import Doubt, check_doubts, source_doubts
 from catalog.checks.results import Outcome, latest_results
@@ -13,6 +15,7 @@ from catalog.models.status import worst
 from catalog.wording import counted, duration_in_words
 from incidents.detection.freshness import Freshness
 from incidents.models import Finding, FindingKind, StatusPeriod, Unjudged
+from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors.datasets import Watch
 from incidents.monitors.schemas import STANDS_FOR
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
@@ -27,7 +30,8 @@ STORED = """
         asset.id, asset.last_loaded_at, asset.dropped_at,
         status.timeliness, status.quality, status.health,
         status.timeliness_reason, status.quality_reason, status.valid_until,
-        status.cadence, status.schedule, status.due_at, status.watched_since
+        status.cadence, status.schedule, status.due_at, status.watched_since,
+        status.quarantined_at
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
         SELECT * FROM catalog_status WHERE asset_id = asset.id LIMIT 1
@@ -47,6 +51,7 @@ class Judged(NamedTuple):
     schedule: str = ""
     due_at: datetime | None = None
     watched_since: datetime | None = None
+    quarantined_at: datetime | None = None
 
 
 NO_ROW = Judged(Health.UNMONITORED, Health.UNMONITORED, Health.UNMONITORED, "", "", None)
@@ -90,6 +95,7 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
             schedule.in_words() if schedule else "",
             due_at,
             stored.watched_since or (now if schedule else None),
+            soonest(*(f.started_at for f in findings if f.kind == FindingKind.QUARANTINED)),
         )
         if asset_id in unjudged:
             judged = _unknown(judged, unjudged[asset_id])
@@ -157,6 +163,8 @@ def quality(
         )
         if gravest.kind in (FindingKind.VOLUME, FindingKind.METRIC, FindingKind.REJECTED_ROWS):
             summary = f"{'Its job' if gravest.job_id else 'It'} {summary}"
+        elif gravest.kind in PROMISED_KINDS:
+            summary = capfirst(summary)
         changes = (f.started_at for f in failing if f.kind == FindingKind.SCHEMA_CHANGED)
         expires_at = soonest(*(changed_at + STANDS_FOR for changed_at in changes))
         return Signal(worst(f.severity for f in failing), f"{summary}{more}.", expires_at)

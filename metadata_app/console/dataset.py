@@ -12,6 +12,7 @@ from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
 from catalog.checks.panels import checks_panel
+from catalog.consumers.panels import consumers_panel
 from catalog.dashboards.describing import describe
 from catalog.lineage.coverage import coverage_of
 from catalog.lineage.impact import reach
@@ -73,7 +74,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         "last_load": Access.objects.filter(name__in=names, loaded_at=dataset.last_loaded_at).first()
         if dataset.last_loaded_at
         else None,
-        "promise": promise_of(dataset.id),
+        "freshness_rules": promise_of(dataset.id),
         "team": Team.objects.filter(name__iexact=dataset.owner).first(),
         "is_followed": dataset.follows.filter(person=actor.person_id or 0).exists(),
         "upstream": reach([dataset.id], "upstream", actor),
@@ -103,7 +104,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     elif tab == "runs":
         context["accesses"] = _recent_accesses(request, names)
     else:
-        context["registrations"] = dataset.registrations.select_related("consumer").order_by("id")
+        context |= consumers_panel(dataset, actor)
     return render(request, "metadata_app/console/dataset.html", context)
 
 

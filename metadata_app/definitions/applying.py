@@ -5,10 +5,13 @@ from django.db import transaction
 
 from accounts.actors import Actor
 from catalog import sql
+from catalog.parsing.odcs import BadContract
 from metadata_app.definitions.documents import Problem, Value, advice, read_documents
 from metadata_app.definitions.kinds import KINDS
 from metadata_app.definitions.kinds.context import Context
+from metadata_app.definitions.kinds.contracts import as_contract
 
+KEYS = tuple(kind for kind in KINDS if kind != "contract")
 # These kinds are also keys inside other documents, each inside those before it.
 ALSO_KEYS = ("report", "dashboard", "metric", "dataset", "owner", "channel")
 
@@ -32,8 +35,8 @@ def apply_definitions(
         for document in documents[kind]:
             try:
                 name, has_changed = apply(document, context)
-            except Problem as problem:
-                applied.problems.append(str(problem))
+            except (Problem, BadContract) as problem:
+                applied.problems += str(problem).splitlines()
                 continue
             outcome = ("would change" if dry_run else "applied") if has_changed else "unchanged"
             applied.results.append(f"{kind} {name}: {outcome}")
@@ -48,6 +51,9 @@ def _read(
 ) -> dict[str, list[Value]]:
     documents: dict[str, list[Value]] = {kind: [] for kind in KINDS}
     for path, text in files.items():
+        if contract := as_contract(path, text):
+            documents["contract"].append(contract)
+            continue
         try:
             for document in read_documents(path, text, variables):
                 if entries := document.entries():
@@ -59,7 +65,7 @@ def _read(
 
 def _kind_of(entries: dict[str, Value]) -> str:
     """The first key names a document; editors that sort keys move it, so any key may."""
-    if kinds := [key for key in entries if key in KINDS]:
+    if kinds := [key for key in entries if key in KEYS]:
         return min(kinds, key=lambda kind: ALSO_KEYS.index(kind) if kind in ALSO_KEYS else -1)
     key, first = next(iter(entries.items()))
-    raise first.problem(f"Unknown kind of document. {advice(key, tuple(KINDS))}")
+    raise first.problem(f"Unknown kind of document. {advice(key, KEYS)}")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from catalog.models import Asset, Check, Edge, Kind
+from catalog.models import Asset, Check, Edge, Kind, Promise
 from catalog.parsing.names import PRODUCTION
 from incidents.models import Objective
 
@@ -54,8 +54,12 @@ def _is_checked() -> Q:
     return Q(Exists(Check.objects.filter(name__asset=OuterRef("id"))))
 
 
+def _has_contract() -> Q:
+    return Q(Exists(Promise.objects.filter(dataset=OuterRef("id"), contract__is_drafted=False)))
+
+
 def _has_all_four() -> Q:
-    return _is_owned() & _is_defined() & _is_checked()
+    return _is_owned() & _is_defined() & _has_contract() & _is_checked()
 
 
 IN_USE = "production datasets, leaving out temporary, dropped and removed ones"
@@ -84,6 +88,12 @@ SHARES = {
     "definition": Share(
         "With a definition", f"Of {IN_USE}: those with a description.", _live, _is_defined
     ),
+    "contract": Share(
+        "With a contract",
+        f"Of {IN_USE}: those under a contract, other than one drafted for a consumer.",
+        _live,
+        _has_contract,
+    ),
     "check": Share(
         "With a check", f"Of {IN_USE}: those on which a check has run.", _live, _is_checked
     ),
@@ -95,7 +105,7 @@ SHARES = {
         _has_all_four,
     ),
 }
-ADOPTION = ("owner", "definition", "check", "new")
+ADOPTION = ("owner", "definition", "contract", "check", "new")
 TAKING_PART = "Of the owners of production datasets: those with a check or a contract on any."
 
 

@@ -31,9 +31,9 @@ def may(role, method, route):
         return True
     if route.startswith(("/api/v1/lineage", "/api/v1/loads", "/api/v1/dbt")):
         return role in ("ingest", "editor", "admin")
-    if route == "/api/v1/ingestion":
+    if route in ("/api/v1/ingestion", "/api/v1/gate"):
         return role != "anonymous"
-    if route.startswith(("/settings/password/", "/following/", "/status/")):
+    if route.startswith(("/settings/password/", "/following/", "/status/", "/api/v1/contracts/")):
         return RANKS[role] >= 1
     if route.startswith("/settings/"):
         return role == "admin"

@@ -1,21 +1,30 @@
-"""A manifest's column lineage without importing it. It loads the parser, with no time limit."""
+"""A manifest's column lineage, without importing it."""
 
-from catalog.parsing.dbt.artifacts import BUILT, Catalog, Manifest
+from collections.abc import Callable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec.structs import replace
+
+from catalog.parsing.dbt.artifacts import BUILT, Manifest
 from catalog.parsing.dbt.project import NOT_COMPILED, TABLES
 from catalog.parsing.queries import Query, dialect_of
 from catalog.parsing.sql.shapes import Question, Table, Traced
-from catalog.parsing.sql.tracing import trace_all
+
+Tracer = Callable[[Question], Traced]
 
 
-def trace_manifest(manifest: Manifest, catalog: Catalog | None = None) -> dict[str, Traced]:
-    """For each model and snapshot. Tables go by their `unique_id`, also in each one's `links`."""
+def trace_manifest(
+    manifest: Manifest, known: Mapping[str, list[str]], trace: Tracer
+) -> dict[str, Traced]:
+    """For each model and snapshot, parents first. `known` has all the columns of some tables.
+
+    Tables go by their `unique_id`, also in each one's `links`.
+    """
     nodes = manifest.enabled_nodes()
-    listed = catalog.tables if catalog else {}
     tables = {}
     for key, node in nodes.items():
-        if key in listed:
-            columns = sorted(listed[key].columns.values(), key=lambda column: column.index)
-            tables[key] = Table(key, [node.table], [column.name for column in columns], True)
+        if key in known:
+            tables[key] = Table(key, [node.table], known[key], True)
         elif node.resource_type in TABLES:
             tables[key] = Table(key, [node.table], [c.name for c in (node.columns or {}).values()])
     dialect = dialect_of(manifest.metadata.adapter_type or "")
@@ -28,4 +37,24 @@ def trace_manifest(manifest: Manifest, catalog: Catalog | None = None) -> dict[s
             )
             inputs = [tables[parent] for parent in dict.fromkeys(node.parents) if parent in tables]
             questions[key] = Question([query], inputs, tables[key])
-    return trace_all(questions)
+    return _trace_in_order(questions, trace)
+
+
+def _trace_in_order(questions: Mapping[str, Question], trace: Tracer) -> dict[str, Traced]:
+    """Each sees the columns traced for its inputs."""
+    graph = {
+        key: {t.key for t in q.inputs} & questions.keys() - {key} for key, q in questions.items()
+    }
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError:
+        order = list(graph)
+    answers: dict[str, Traced] = {}
+    for key in order:
+        inputs = [_as_traced(table, answers.get(table.key)) for table in questions[key].inputs]
+        answers[key] = trace(replace(questions[key], inputs=inputs))
+    return answers
+
+
+def _as_traced(table: Table, traced: Traced | None) -> Table:
+    return table.with_columns(traced.columns, traced.is_complete) if traced else table

@@ -1,15 +1,12 @@
 """Column lineage from SQL. It needs no database, and never raises for what the SQL holds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from graphlib import CycleError, TopologicalSorter
-
-import msgspec
+from collections.abc import Iterator
 
 from catalog.parsing.facts import ANY_COLUMN, ColumnLink
 from catalog.parsing.queries import Query
 from catalog.parsing.sql.relations import GIVES, MAYBE, NAMESAKE, STRANGER, Relation, Uses
-from catalog.parsing.sql.shapes import Question, Table, Traced
+from catalog.parsing.sql.shapes import Question, Traced
 from catalog.parsing.sql.statements import Script
 from catalog.parsing.sql.syntax import BadSql
 
@@ -50,26 +47,6 @@ def trace(question: Question) -> Traced:
     traced.links = {k: sorted(found) for k, found in links.items() if not k.startswith(STRANGER)}
     traced.problem = "\n".join(problems)[:MAX_PROBLEM_LENGTH]
     return traced
-
-
-def trace_all(questions: Mapping[str, Question]) -> dict[str, Traced]:
-    """Tables that read each other, by their keys: each sees the columns traced for its inputs."""
-    graph = {
-        key: {t.key for t in q.inputs} & questions.keys() - {key} for key, q in questions.items()
-    }
-    try:
-        order = list(TopologicalSorter(graph).static_order())
-    except CycleError:
-        order = list(graph)
-    answers: dict[str, Traced] = {}
-    for key in order:
-        inputs = [_as_traced(table, answers.get(table.key)) for table in questions[key].inputs]
-        answers[key] = trace(msgspec.structs.replace(questions[key], inputs=inputs))
-    return answers
-
-
-def _as_traced(table: Table, traced: Traced | None) -> Table:
-    return table.with_columns(traced.columns, traced.is_complete) if traced else table
 
 
 def _reason(error: Exception) -> str:

@@ -4,8 +4,7 @@ from pathlib import Path
 import click
 
 from headwater.connection import Connection
-from headwater.errors import CannotDo
-from headwater.files import find_files
+from headwater.files import find_files, read_text
 from headwater.variables import VARIABLE
 
 
@@ -18,7 +17,8 @@ def apply(paths: tuple[Path, ...], dry_run: bool) -> None:
     Folders are searched for .yml and .yaml files. ${NAME} is filled in from the environment.
     """
     files = [
-        {"path": str(path), "text": _read(path)} for path in find_files(paths, (".yml", ".yaml"))
+        {"path": str(path), "text": read_text(path)}
+        for path in find_files(paths, (".yml", ".yaml"))
     ]
     names = {name for file in files for name in VARIABLE.findall(file["text"])}
     # Values go beside the text, not into it, where a quote or a line break would change the YAML.
@@ -34,12 +34,3 @@ def apply(paths: tuple[Path, ...], dry_run: bool) -> None:
         click.echo("Dry run: nothing was changed.")
     else:
         server.wait_until_applied()
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise CannotDo(f"{path} is not UTF-8 text (byte {error.start}); save it as such.") from None
-    except OSError as error:
-        raise CannotDo(f"Cannot read {path}: {error.strerror}.") from error

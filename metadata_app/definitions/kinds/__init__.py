@@ -7,6 +7,7 @@ from metadata_app.definitions.documents import Value
 from metadata_app.definitions.kinds.alerts import apply_channel, apply_owner
 from metadata_app.definitions.kinds.consumers import apply_consumer
 from metadata_app.definitions.kinds.context import Context
+from metadata_app.definitions.kinds.contracts import apply_contract_file
 from metadata_app.definitions.kinds.dashboards import apply_metric, apply_reader, apply_tool
 from metadata_app.definitions.kinds.datasets import apply_dataset
 from metadata_app.definitions.kinds.lineage import apply_edge
@@ -35,6 +36,7 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "status_page": apply_status_page,
     "maintenance": apply_maintenance,
     "slo": apply_objective,
+    "contract": apply_contract_file,
     "consumer": apply_consumer,
     "channel": apply_channel,
     "owner": apply_owner,

@@ -4,7 +4,9 @@ from metadata_app.definitions.kinds.context import Context, texts_in, validate
 
 
 def apply_consumer(document: Value, context: Context) -> tuple[str, bool]:
-    given = document.only("consumer", "reads", "fields", "contact", "use_case")
+    given = document.only(
+        "consumer", "reads", "fields", "contact", "use_case", "freshness", "min_rows", "version"
+    )
     name = given["name"] = given.pop("consumer")
     if "reads" not in given:
         raise name.problem("A consumer needs `reads`, with a dataset.")

@@ -5,6 +5,7 @@ import gzip
 from catalog.parsing.dbt.artifacts import Catalog, Manifest, read_artifact
 from catalog.parsing.dbt.project import NOT_COMPILED
 from catalog.parsing.dbt.tracing import trace_manifest
+from catalog.parsing.sql.tracing import trace
 from tests.needs import CHECKOUT
 
 PROJECTS = CHECKOUT.parent / "shared/corpus/dbt"
@@ -29,7 +30,11 @@ def resolved_columns():
         if not (manifest := _read(folder, "manifest", Manifest)):
             continue
         catalog = _read(folder, "catalog", Catalog)
-        for key, traced in trace_manifest(manifest, catalog).items():
+        listed = {
+            key: [each.name for each in sorted(table.columns.values(), key=lambda c: c.index)]
+            for key, table in (catalog.tables if catalog else {}).items()
+        }
+        for key, traced in trace_manifest(manifest, listed, trace).items():
             node = manifest.nodes[key]
             if traced.problem == NOT_COMPILED or node.language == "python":
                 continue

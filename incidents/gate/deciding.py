@@ -1,0 +1,219 @@
+"""Whether a dataset, or one of its partitions, may be read. No answer is not a yes."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+from django.db.models import Q
+
+from catalog import sql
+from catalog.checks.doubts import source_doubts
+from catalog.checks.results import latest_results
+from catalog.checks.terms import terms_of
+from catalog.ingest.backlog import read_backlog
+from catalog.models import Access, Asset, CheckRule, Health, Promise, Pulse, Result, Status
+from catalog.models.warehouses import DRIFT
+from incidents.models import Finding, FindingKind, Override, Quarantine
+from incidents.models.findings import TEST_RUN
+
+Answer = Literal["yes", "no", "unknown"]
+CHECKS = (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
+RED_KINDS = (*CHECKS, FindingKind.LATE, FindingKind.CONTRACT_BROKEN)
+REASONS_GIVEN = 20
+
+# Depth does not matter here, so one query does.
+UPSTREAM = """
+    WITH RECURSIVE above (id) AS (
+        SELECT %(id)s::bigint
+        UNION
+        SELECT edge.upstream_id
+        FROM above,
+        LATERAL (
+            SELECT upstream_id FROM catalog_edge WHERE downstream_id = above.id AND is_current
+            OFFSET 0
+        ) AS edge
+    )
+    SELECT array_agg(id) FROM above
+"""
+SET_ASIDE = """
+    SELECT queued.event_id
+    FROM catalog_queuedevent AS queued,
+    LATERAL (SELECT body FROM catalog_event WHERE id = queued.event_id OFFSET 0) AS event
+    WHERE queued.reason <> '' AND EXISTS (
+        SELECT FROM unnest(%(names)s::bytea[]) AS name WHERE position(name IN event.body) > 0
+    )
+    LIMIT 1
+"""
+PARTITION_RESULTS = """
+    SELECT DISTINCT ON (known.signature) known.kind, known.column_name, result.result
+    FROM catalog_checkresult AS result
+    JOIN catalog_check AS known ON known.key = result.check_key
+    JOIN catalog_datasetname AS name ON name.key = known.name_id
+    WHERE result.activity_id = ANY(%(activities)s::uuid[]) AND name.asset_id = %(id)s
+    ORDER BY known.signature, result.checked_at DESC, result.result = 'pass'
+"""
+
+
+class Reason(NamedTuple):
+    kind: str
+    text: str
+    answer: Answer = "no"
+    can_pass: bool = False  # It may go away if the caller waits.
+
+
+@dataclass(frozen=True)
+class Decision:
+    dataset: Asset
+    reasons: list[Reason]
+    override: Override | None
+
+    @property
+    def answer(self) -> Answer:
+        answers = {reason.answer for reason in self.reasons}
+        return "no" if "no" in answers else "unknown" if answers else "yes"
+
+    @property
+    def is_settled(self) -> bool:
+        return not any(reason.can_pass for reason in self.reasons)
+
+
+def decide(
+    dataset: Asset, partition: str, now: datetime, after: datetime | None = None
+) -> Decision:
+    """With `after`, what was received before then must have been judged."""
+    [(ids,)] = sql.query(UPSTREAM, id=dataset.id)
+    overrides = {
+        each.dataset_id: each
+        for each in Override.objects.filter(dataset__id__any=ids, expires_at__gt=now)
+    }
+    reasons = list(_quarantines(dataset, ids, partition))
+    if dataset.id not in overrides:
+        watched = [id_ for id_ in ids if id_ not in overrides]
+        reasons += [*_faults(dataset, watched, partition), *_doubts(dataset, watched, now)]
+        reasons += _backlog(now, after)
+    ranked = sorted(dict.fromkeys(reasons), key=lambda reason: (not reason.can_pass, reason.answer))
+    return Decision(dataset, ranked[:REASONS_GIVEN], overrides.get(dataset.id))
+
+
+def _named(other: Asset | None, dataset: Asset) -> str:
+    return "" if other is None or other.id == dataset.id else "Upstream: "
+
+
+def _quarantines(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Reason]:
+    for held in Quarantine.objects.filter(dataset__id__any=ids, released_at=None).select_related(
+        "dataset"
+    ):
+        is_other_part = partition and held.partition and not _overlap(partition, held.partition)
+        if not (is_other_part and _keys(partition) == _keys(held.partition)):
+            what = f"{held.dataset.name} {held.partition}".strip()
+            text = f"{what} is quarantined by {held.made_by}: {held.reason}"
+            yield Reason("quarantined", _named(held.dataset, dataset) + text)
+
+
+def _overlap(one: str, other: str) -> bool:
+    ours, theirs = ({*each.strip("/").split("/")} for each in (one, other))
+    return ours <= theirs or theirs <= ours
+
+
+def _keys(partition: str) -> set[str]:
+    """Partitions of different kinds, such as a day and a country, may share rows."""
+    return {part.rpartition("=")[0] for part in partition.strip("/").split("/")}
+
+
+def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Reason]:
+    # Under a contract, a change of schema that it allows has been announced.
+    promised = Promise.objects.filter(dataset__id__any=ids, contract__is_drafted=False).values(
+        "dataset"
+    )
+    is_breaking = Q(kind=FindingKind.SCHEMA_CHANGED) & ~Q(dataset__in=promised)
+    is_blocking = Q(kind__in=RED_KINDS, severity=Health.RED) | is_breaking
+    standing = Finding.objects.filter(is_blocking, dataset__id__any=ids, ended_at=None)
+    accesses = Access.objects.filter(name__asset=dataset, partition__isnull=False)
+    parts = list(accesses.values_list("activity_id", "partition", "loaded_at")) if partition else []
+    asked = [
+        (activity, loaded_at)
+        for activity, part, loaded_at in parts
+        if _overlap(str(part), partition)
+    ]
+    others = {activity for activity, _, _ in parts} - {activity for activity, _ in asked}
+    is_loaded = any(loaded_at for _, loaded_at in asked)
+    for finding in standing.select_related("dataset", "job").order_by("started_at")[
+        : REASONS_GIVEN * 5
+    ]:
+        is_of_another = (
+            finding.kind in CHECKS and finding.dataset_id == dataset.id and finding.run_id in others
+        )
+        if not (is_of_another or (finding.kind == FindingKind.LATE and is_loaded)):
+            yield Reason(
+                finding.kind,
+                f"{_named(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),
+            )
+    if parts and not is_loaded:
+        yield Reason("not_loaded", f"No load of {partition} has been reported.", "unknown")
+    activities = [activity for activity, _ in asked]
+    for kind, column, result in (
+        sql.query(PARTITION_RESULTS, activities=activities, id=dataset.id) if asked else ()
+    ):
+        if result in (Result.FAIL, Result.ERROR):
+            is_failed = result == Result.FAIL
+            text = f"{kind} {column} {'failed' if is_failed else 'could not run'} on {partition}."
+            yield Reason(
+                "check_failed" if is_failed else "check_error",
+                text,
+                "no" if is_failed else "unknown",
+            )
+
+
+def _doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reason]:
+    rules = CheckRule.objects.filter(name__asset=dataset, retired_at=None).exclude(kind=DRIFT)
+    blocking = {rule.id: rule for rule in rules if terms_of(rule).fail or not terms_of(rule).warn}
+    results = latest_results([dataset.id])[dataset.id]
+    ran_at = {each.rule_id: each.checked_at for each in results}
+    for each in results:
+        if each.result == Result.ERROR and (each.rule_id is None or each.rule_id in blocking):
+            yield Reason("check_error", f"The check {each.label} could not run.", "unknown")
+    is_blind = bool(blocking) and dataset.id in source_doubts([dataset.id])
+    for rule in blocking.values():
+        needed_since = max(
+            filter(None, (rule.defined_at, None if rule.every else dataset.last_loaded_at))
+        )
+        if rule.id not in ran_at or ran_at[rule.id] < needed_since:
+            text = f"The check '{rule.title}' has not run on the latest data."
+            yield Reason("check_stale", text, "unknown", can_pass=rule.is_approved and not is_blind)
+
+    unsure = Q(kind=FindingKind.RUN_FAILED, signature=TEST_RUN) | Q(
+        kind=FindingKind.CHECK_FAILED, summary__endswith="could not run"
+    )
+    errored = Finding.objects.filter(unsure, dataset__id__any=ids, ended_at=None)
+    for finding in errored.exclude(dataset=dataset, job=None).select_related("dataset", "job")[
+        :REASONS_GIVEN
+    ]:
+        yield Reason(
+            "check_error", f"{_named(finding.dataset, dataset)}{finding.headline}.", "unknown"
+        )
+    is_expired = Q(quality=Health.UNKNOWN) | Q(quality=Health.GREEN, valid_until__lte=now)
+    is_checked = bool(blocking) or any(each.rule_id is None for each in results)
+    if is_checked and (status := Status.objects.filter(is_expired, asset=dataset).first()):
+        is_judged = status.quality == Health.UNKNOWN
+        text = status.quality_reason if is_judged else "It is due to be judged again."
+        yield Reason("check_stale", text, "unknown", can_pass=not is_judged)
+
+    names = [
+        msgspec.json.encode(name)[1:-1] for name in dataset.names.values_list("name", flat=True)
+    ]
+    for (event_id,) in sql.query(SET_ASIDE, names=names):
+        yield Reason(
+            "set_aside", f"Event {event_id} names it, and could not be applied.", "unknown"
+        )
+
+
+def _backlog(now: datetime, after: datetime | None) -> Iterator[Reason]:
+    if not Pulse.recent(now).exists():
+        yield Reason(
+            "not_judged", "The worker has stopped, or is behind.", "unknown", can_pass=True
+        )
+    elif after and (backlog := read_backlog(after)).to_apply + backlog.to_judge:
+        text = "Events that came before this call have not been judged yet."
+        yield Reason("not_judged", text, "unknown", can_pass=True)

@@ -1,0 +1,112 @@
+import json
+
+import pytest
+from django.utils import timezone
+
+from accounts.actors import OPERATOR
+from accounts.models import AuditEntry
+from accounts.tokens import create_token
+from catalog.models import QueuedEvent
+from tests.api import InProcessApi
+from tests.contracts import orders_load
+from tests.factories import check_run, load, minutes
+
+
+@pytest.fixture(autouse=True)
+def _chain(api, clock):
+    api.send(orders_load(), load("mart", inputs=["orders"]), load("other"))
+
+
+def gate(api, name, **asked):
+    found = api.get("gate", dataset=name, **asked)
+    return found["answer"], *(reason["kind"] for reason in found["reasons"])
+
+
+def hold(api, action, name="orders", status=200, **fields):
+    path = f"/api/v1/datasets/{api.id_of(name)}/gate/{action}"
+    response = api.request("POST", path, json.dumps({"reason": "Doubled rows"} | fields))
+    assert response.status_code == status, response.content
+    api.settle()
+
+
+def test_a_failing_check_closes_it_there_and_downstream_until_it_passes(api, clock):
+    assert gate(api, "mart") == ("yes",)
+    clock(5)
+    api.send(check_run("orders", minutes(1), order_id=False))
+    assert gate(api, "orders") == gate(api, "mart") == ("no", "check_failed")
+    assert gate(api, "other") == ("yes",)
+    api.send(check_run("orders", minutes(2), order_id=True))
+    assert gate(api, "mart") == ("yes",)
+
+
+def test_red_freshness_closes_it_and_yellow_does_not(api, clock):
+    api.apply("{dataset: orders, freshness: {warn_after: 1h, error_after: 2h}}")
+    clock(90)
+    assert gate(api, "mart") == ("yes",)
+    clock(121)
+    assert gate(api, "mart") == ("no", "late")
+
+
+def test_a_breaking_schema_change_closes_it(api, clock):
+    clock(5)
+    api.send(orders_load(minutes(5), amount_cents="text"))
+    assert gate(api, "mart") == ("no", "schema_changed")
+
+
+def test_quarantine_shows_everywhere_pages_nobody_and_outlasts_an_override(api, clock):
+    api.apply("{report: Revenue, datasets: [mart]}")
+    hold(api, "quarantine")
+    hold(api, "override", "mart", duration="1h")
+    assert gate(api, "mart") == ("no", "quarantined")
+    orders = api.id_of("orders")
+    for page in (
+        api.page("/catalog/", q="orders"),
+        api.page("/lineage/", focus=orders),
+        api.page(f"/datasets/{orders}/"),
+    ):
+        assert "Quarantined" in page
+    assert api.report("Revenue")["status"] in ("red", "yellow")
+    clock(5)
+    assert [each["level"] for each in api.incidents()] == ["ticket"]
+    hold(api, "release")
+    assert (gate(api, "mart"), api.incidents()) == (("yes",), [])
+    assert "Quarantined" not in api.page("/catalog/", q="orders")
+
+
+def test_a_quarantined_partition_closes_only_itself(api):
+    hold(api, "quarantine", partition="dt=2026-03-01")
+    assert gate(api, "orders", partition="dt=2026-03-02") == ("yes",)
+    for asked in ("", "dt=2026-03-01", "dt=2026-03-01/hour=2", "country=fr"):
+        assert gate(api, "orders", partition=asked) == ("no", "quarantined")
+
+
+def test_an_override_expires_and_is_audited(api, clock):
+    api.send(check_run("orders", order_id=False))
+    hold(api, "override", duration="30d", status=400)
+    hold(api, "override", duration="1h", reason="", status=400)
+    hold(api, "override", duration="1h")
+    assert gate(api, "orders") == gate(api, "mart") == ("yes",)
+    assert AuditEntry.objects.filter(action="gate.override").count() == 1
+    clock(61)
+    assert gate(api, "orders")[0] == "no"
+
+
+def test_only_its_owner_or_an_admin_holds_it(api):
+    api.apply("{dataset: orders, owner: Sales}")
+    hold(InProcessApi(create_token("editor", "editor", OPERATOR)), "quarantine", status=400)
+    assert gate(api, "orders") == ("yes",)
+
+
+def test_no_answer_is_not_a_yes(api, clock):
+    assert gate(api, "ordrs") == ("unknown", "no_dataset")
+    api.send(check_run("other", id=True))
+    clock(60, settle=False)
+    assert gate(api, "orders") == ("unknown", "not_judged")
+    clock(9 * 24 * 60)
+    assert gate(api, "other") == ("unknown", "check_stale")
+
+    api.post(orders_load(timezone.now()))
+    waiting = api.get("gate", dataset="orders", after=timezone.now().isoformat())
+    assert (waiting["answer"], waiting["is_settled"]) == ("unknown", False)
+    QueuedEvent.objects.update(reason="It broke the parser.")
+    assert gate(api, "orders") == ("unknown", "set_aside")
