@@ -21,7 +21,7 @@ def test_no_change_breaks_finance_unannounced(tmp_path):
         page = playwright.chromium.launch(executable_path=chromium).new_page(base_url=server.url)
         page.goto(re.search(r"http\S+/sign-in/\S+", server.output)[0])
         page.get_by_role("button", name="Sign in").click()
-        page.goto("/settings/mail/")
+        page.goto("/settings/site/")
         for name, value in (
             ("host", "127.0.0.1"),
             ("port", mail.port),

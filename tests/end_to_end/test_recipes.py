@@ -77,13 +77,13 @@ def test_dbt_and_airflow_publish_only_through_an_open_gate(server, tmp_path):
     (project / "seeds/raw_orders.csv").write_text("order_id,amount_cents,currency\n1,1200,EUR\n")
     assert published() == (True, True)
 
-    # A real manifest: only `currency` is documented, and all three are found.
+    # A real manifest: `revenue_cents` is not documented, and is found in the SQL.
     server.apply("{consumer: Tax, reads: fct_revenue, contact: tax@example.com}")
     (project / "models/fct_revenue.sql").write_text("select currency from {{ ref('stg_orders') }}")
     run("dbt", "dbt", "compile").check_returncode()
     checked = server.run("contract", "check", project / "target", "--format", "json")
     removed = {c["field"] for c in json.loads(checked.stdout)["changes"] if c["consumers"]}
-    assert (checked.returncode, removed) == (1, {"order_id", "amount_cents"})
+    assert (checked.returncode, removed) == (1, {"revenue_cents"})
 
 
 def test_the_gate_is_not_open_when_the_server_is_away(server):
