@@ -19,8 +19,8 @@ install: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile -m "not slow"
 
-test-all: $(INSTALLED) $(PEERS)
-	$(BIN)/pytest
+test-all: test $(PEERS)
+	$(BIN)/pytest -m slow --durations 20
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
