@@ -100,7 +100,7 @@ def test_an_analyst_searches_narrows_and_opens_a_dataset(visit):
     for text in ("One row per completed checkout.", "amount_cents", "Sales", "hourly", "On time"):
         expect(page.locator("main")).to_contain_text(text)
     expect(page.locator("dt:text('Last load') + dd")).to_contain_text(re.compile("ago|just now"))
-    page.get_by_role("link", name="Lineage", exact=True).click()
+    page.get_by_label("Sections").get_by_role("link", name="Lineage").click()
     expect(page.locator(".card", has_text="Upstream").first).to_contain_text("checkout.purchases")
     expect(page.locator(".card", has_text="Downstream").first).to_contain_text("revenue_overview")
 
