@@ -24,7 +24,10 @@ OLD_NEWS, IMPORT_PAUSE, LONGEST_IMPORT = (timedelta(seconds=each) for each in (3
 CONSIDERED_AT_ONCE = 200
 # How long an owner's channels may fail before the default ones are told, and how often to look.
 PATIENCE, LOOK_AGAIN = timedelta(minutes=2), timedelta(seconds=30)
-DECIDED = ("level", "level_reason", "changed_at", "review_at", "paged_at", "escalations")
+DECIDED = (
+    *("level", "level_reason", "changed_at", "review_at"),
+    *("paged_at", "escalations", "acknowledged_at"),
+)
 
 
 def tell(judged_until: datetime, now: datetime) -> int:
@@ -94,9 +97,12 @@ class Telling:
 
     def _while_open(self) -> None:
         incident = self.incident
+        was_ticket = incident.level == Level.TICKET
         incident.level, incident.level_reason, incident.review_at = decide(
             incident, self.findings, self.route, self.affected, self.now
         )
+        if was_ticket and incident.level == Level.PAGE and not incident.chosen_severity:
+            incident.acknowledged_at = None  # Whoever took the ticket may be asleep by now.
         if incident.level == Level.REVIEW:
             is_grave = any(f.kind in HOLD_UPS or f.severity == Health.RED for f in self.standing)
             if incident.is_lowered or not is_grave:
@@ -117,9 +123,9 @@ class Telling:
         first = audience.responders(self.route, is_page)
         self._reach(first, is_page)
         if self.route and not incident.acknowledged_at:
-            others = [c for c in audience.responders(None, is_page) if c not in first]
-            if others and self._is_unheard(first, is_page):
-                self._reach(others, is_page)
+            spare = [c for c in audience.responders(None, is_page) if c not in first]
+            if spare and self._is_unheard(first, is_page):
+                self._reach(spare, is_page)
         if is_page:
             incident.paged_at = incident.paged_at or self.now
 

@@ -176,7 +176,7 @@ def _is_restricted(finding: Finding, runs: list[Run]) -> bool:
 
 def _detail(finding: Finding, run: Run | None) -> str:
     failure = failure_of(run) if run and finding.kind == FindingKind.RUN_FAILED else None
-    if _is_restricted(finding, list(filter(None, (run, failure and failure.run)))):
+    if _is_restricted(finding, list(filter(None, (run, failure.run if failure else None)))):
         return ""
     if not (lines := failure.message.strip().splitlines() if failure else []):
         return clipped(finding.detail, 500)

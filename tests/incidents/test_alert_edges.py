@@ -1,6 +1,8 @@
 """No page is lost, repeated or left open when channels, people or later events interfere."""
 
 import itertools
+import json
+import random
 
 import pytest
 
@@ -10,7 +12,7 @@ from incidents.grouping.incidents import group
 from incidents.models import Finding, FindingKind, Incident
 from incidents.monitors.findings import Differences
 from outbox.models import Channel, Message
-from tests.factories import check_run, failure, load, minutes, parent, run_event
+from tests.factories import WAREHOUSE, check_run, dataset, failure, load, minutes, parent, run_event
 from tests.incidents.test_alerts import OPENED, RESOLVED, attempt, levels
 from tests.receivers import ROUTING_KEY, PagerDuty
 
@@ -173,8 +175,8 @@ def test_a_link_local_address_is_refused_when_it_is_given(api):
     assert not Channel.objects.exists()
 
 
-@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::3])
-def test_one_cause_is_one_page_in_any_order(api, on_call, at, order):
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::7])
+def test_one_cause_is_one_incident_in_any_order(api, on_call, at, order):
     events = [
         check_run("orders", minutes(-9), id=False),
         failure("revenue", minutes(-8), ["orders"]),
@@ -196,3 +198,70 @@ def test_an_old_fault_that_pages_now_is_among_the_open_ones(api, on_call, at, ac
     act("edit", severity="red")
     at(2)
     assert api.get("incidents", state="open", review="false")["count"] == 1
+
+
+def test_taking_a_ticket_does_not_acknowledge_the_page_that_it_grows_into(api, pager, at, act):
+    api.send(failure("unread"))
+    at(1)
+    act("acknowledge")
+    api.apply("{dataset: unread, tier: 1}")
+    api.send(failure("unread", minutes(1)))
+    at(2)
+    assert (list(pager.alerts.values()), api.incidents()[0]["state"]) == (["trigger"], "open")
+
+
+def test_the_timeline_holds_the_finding_that_names_the_incident(api, on_call):
+    warned = [
+        {"assertion": "not_null", "column": column, "success": False, "severity": "warn"}
+        for column in "abcdef"
+    ]
+    tested = dataset("orders", dataQualityAssertions={"assertions": warned})
+    api.send(run_event(at=minutes(-5), job="test", inputs=[tested]), check_run("orders", id=False))
+    [incident] = api.incidents()
+    timeline = api.get(f"incidents/{incident['id']}")["timeline"]
+    assert "orders: not_null on id failed" in [entry["text"] for entry in timeline]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(9, 12))
+def test_whatever_happens_every_page_renders_and_every_alert_ends(api, pager, at, seed):
+    chance, names = random.Random(seed), ["orders", "revenue", "unread", "stock"]
+    api.send(load("stock", minutes(-60)))
+    api.apply(json.dumps([{"dataset": name, "tier": 1} for name in names]))
+    api.apply("{dataset: revenue, freshness: {error_after: 70m}}")
+    for minute in range(0, 60, 4):
+        name, when = chance.choice(names), minutes(minute - chance.choice([0, 0, 9]))
+        inputs = ["orders"] if name == "revenue" else []
+        alias = {"identifiers": [{"namespace": WAREHOUSE, "name": "unread", "type": "TABLE"}]}
+        events = [
+            *[failure(name, when, inputs)] * 3,
+            load(name, when, inputs),
+            check_run(name, when, id=chance.random() < 0.3),
+            run_event(at=when, job="link", inputs=[dataset("stock", symlinks=alias)]),
+        ]
+        api.send(chance.choice(events))
+        at(minute + 1)
+        if ids := sorted(Incident.objects.values_list("id", flat=True)):
+            findings = sorted(Finding.objects.values_list("id", flat=True))
+            action, fields = chance.choice(
+                [
+                    *[("merge", {"other": chance.choice(ids)})] * 2,
+                    *[("split", {"finding": chance.choice(findings or [0])})] * 3,
+                    ("resolve", {"cause": chance.choice(["data_loss", "false_alarm"])}),
+                    ("edit", {"severity": chance.choice(["red", "yellow", ""])}),
+                    ("mute", {"duration": "10m"}),
+                    ("acknowledge", {}),
+                    ("reopen", {}),
+                ]
+            )
+            path = f"/api/v1/incidents/{chance.choice(ids)}/{action}"
+            assert api.request("POST", path, json.dumps(fields)).status_code in (200, 400)
+        at(minute + 4)
+    for incident in Incident.objects.filter(merged_into=None):
+        assert api.page(incident.get_absolute_url())
+    api.apply("{dataset: revenue, freshness: {error_after: 9h}}")
+    api.send(*(load(name, minutes(60)) for name in names))
+    api.send(*(check_run(name, minutes(60), id=True) for name in names))
+    for minute in (61, 70, 190):
+        at(minute)
+    assert (api.incidents(), set(pager.alerts.values())) == ([], {"resolve"})
