@@ -39,7 +39,7 @@ def open_shop(home: Home, while_waiting: Callable[[], None]) -> None:
     }
     if is_first:
         warehouse.fill(home, began_at, datetime.now(UTC))
-    names = ["source.yml", *(["definitions.yml"] if is_first else [])]
+    names = ["source.yml", *(["definitions.yml", "revenue.odcs.yaml"] if is_first else [])]
     texts = [{"path": n, "text": files("metadata_app.demo").joinpath(n).read_text()} for n in names]
     server.call("POST", "/definitions", json={"files": texts, "variables": variables})
     if is_first:  # It runs while the history is sent.
