@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import filterfalse, islice
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -13,8 +14,9 @@ from catalog.checks.doubts import source_doubts
 from catalog.checks.results import latest_results
 from catalog.checks.terms import terms_of
 from catalog.ingest.backlog import read_backlog
-from catalog.models import Access, Asset, CheckRule, Health, Promise, Pulse, Result, Status
+from catalog.models import Access, Asset, Change, CheckRule, Health, Pulse, Result, Status
 from catalog.models.warehouses import DRIFT
+from incidents.gate.announced import is_allowed_by_contract
 from incidents.models import Finding, FindingKind, Override, Quarantine
 from incidents.models.findings import TEST_RUN
 
@@ -91,8 +93,9 @@ def decide(
     reasons = list(_quarantines(dataset, ids, partition))
     if dataset.id not in overrides:
         watched = [id_ for id_ in ids if id_ not in overrides]
-        reasons += [*_faults(dataset, watched, partition), *_doubts(dataset, watched, now)]
-        reasons += _backlog(now, after)
+        # In the order that work flows, so that what the worker finishes meanwhile is not missed.
+        reasons += [*_backlog(now, after), *_doubts(dataset, watched, now)]
+        reasons += _faults(dataset, watched, partition)
     ranked = sorted(dict.fromkeys(reasons), key=lambda reason: (not reason.can_pass, reason.answer))
     return Decision(dataset, ranked[:REASONS_GIVEN], overrides.get(dataset.id))
 
@@ -123,12 +126,7 @@ def _keys(partition: str) -> set[str]:
 
 
 def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Reason]:
-    # Under a contract, a change of schema that it allows has been announced.
-    promised = Promise.objects.filter(dataset__id__any=ids, contract__is_drafted=False).values(
-        "dataset"
-    )
-    is_breaking = Q(kind=FindingKind.SCHEMA_CHANGED) & ~Q(dataset__in=promised)
-    is_blocking = Q(kind__in=RED_KINDS, severity=Health.RED) | is_breaking
+    is_blocking = Q(kind__in=RED_KINDS, severity=Health.RED) | Q(kind=FindingKind.SCHEMA_CHANGED)
     standing = Finding.objects.filter(is_blocking, dataset__id__any=ids, ended_at=None)
     accesses = Access.objects.filter(name__asset=dataset, partition__isnull=False)
     parts = list(accesses.values_list("activity_id", "partition", "loaded_at")) if partition else []
@@ -139,17 +137,15 @@ def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Re
     ]
     others = {activity for activity, _, _ in parts} - {activity for activity, _ in asked}
     is_loaded = any(loaded_at for _, loaded_at in asked)
-    for finding in standing.select_related("dataset", "job").order_by("started_at")[
-        : REASONS_GIVEN * 5
-    ]:
-        is_of_another = (
-            finding.kind in CHECKS and finding.dataset_id == dataset.id and finding.run_id in others
+    standing = standing.exclude(kind__in=CHECKS, dataset=dataset, run_id__in=others)
+    if is_loaded:
+        standing = standing.exclude(kind=FindingKind.LATE)
+    found = standing.select_related("dataset", "job").order_by("started_at")
+    for finding in islice(filterfalse(is_allowed_by_contract, found), REASONS_GIVEN):
+        yield Reason(
+            finding.kind,
+            f"{_named(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),
         )
-        if not (is_of_another or (finding.kind == FindingKind.LATE and is_loaded)):
-            yield Reason(
-                finding.kind,
-                f"{_named(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),
-            )
     if parts and not is_loaded:
         yield Reason("not_loaded", f"No load of {partition} has been reported.", "unknown")
     activities = [activity for activity, _ in asked]
@@ -174,6 +170,10 @@ def _doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Rea
     for each in results:
         if each.result == Result.ERROR and (each.rule_id is None or each.rule_id in blocking):
             yield Reason("check_error", f"The check {each.label} could not run.", "unknown")
+    # A result is stored a moment before it is judged, and only then does it begin or end a fault.
+    telling = [each.checked_at for each in results if each.rule_id or each.result == Result.FAIL]
+    if telling and Change.objects.filter(asset_id=dataset.id, since__lte=max(telling)).exists():
+        yield Reason("not_judged", "Its latest checks are being judged.", "unknown", can_pass=True)
     is_blind = bool(blocking) and dataset.id in source_doubts([dataset.id])
     for rule in blocking.values():
         needed_since = max(

@@ -6,10 +6,11 @@ from django.utils import timezone
 from accounts.actors import OPERATOR
 from accounts.models import AuditEntry
 from accounts.tokens import create_token
+from catalog.ingest.applying import apply_pending
 from catalog.models import QueuedEvent
 from tests.api import InProcessApi
-from tests.contracts import orders_load
-from tests.factories import check_run, load, minutes
+from tests.contracts import FINANCE, ORDERS, contract, orders_load
+from tests.factories import assertions, check_run, dataset, load, minutes, run_event
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +52,35 @@ def test_a_breaking_schema_change_closes_it(api, clock):
     clock(5)
     api.send(orders_load(minutes(5), amount_cents="text"))
     assert gate(api, "mart") == ("no", "schema_changed")
+
+
+@pytest.mark.parametrize(
+    ("promised", "landed", "answer"),
+    [
+        ({}, {"amount_cents": "int16"}, "no"),
+        ({"amount_cents": "int16"}, {"amount_cents": "int16"}, "yes"),
+        ({"currency": None}, {"currency": "int32"}, "no"),  # Finance needs it, promised or not.
+        ({"coupon": None}, {"coupon": "int32"}, "yes"),
+        (dict.fromkeys(ORDERS), {"coupon": "int32"}, "no"),
+    ],
+)
+def test_a_contract_excuses_only_the_changes_that_it_announced(
+    api, clock, promised, landed, answer
+):
+    api.apply(contract(**promised))
+    api.apply(FINANCE)
+    clock(5)
+    api.send(orders_load(minutes(5), **landed))
+    assert gate(api, "mart")[0] == answer
+
+
+def test_a_failure_that_is_stored_and_not_yet_judged_is_not_a_yes(api, clock):
+    clock(5)
+    api.post(check_run("orders", minutes(1), order_id=False))
+    apply_pending()
+    assert gate(api, "orders") == ("unknown", "not_judged")
+    api.settle()
+    assert gate(api, "orders") == ("no", "check_failed")
 
 
 def test_quarantine_shows_everywhere_pages_nobody_and_outlasts_an_override(api, clock):
@@ -110,3 +140,13 @@ def test_no_answer_is_not_a_yes(api, clock):
     assert (waiting["answer"], waiting["is_settled"]) == ("unknown", False)
     QueuedEvent.objects.update(reason="It broke the parser.")
     assert gate(api, "orders") == ("unknown", "set_aside")
+
+
+def test_a_partition_is_judged_by_its_own_load_and_checks(api, clock):
+    clock(10)
+    for day, is_sound in ((1, True), (2, False), (3, True)):
+        said = assertions(id=is_sound)
+        written = dataset(f"clicks/dt=2026-03-0{day}", "s3://lake", dataQualityAssertions=said)
+        api.send(run_event(at=minutes(day), job="build_clicks", outputs=[written]))
+    answers = [gate(api, "clicks", partition=f"dt=2026-03-0{day}")[0] for day in (1, 2, 3, 4)]
+    assert answers == ["yes", "no", "yes", "unknown"]
