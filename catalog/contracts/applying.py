@@ -112,6 +112,20 @@ def dataset_for(read: odcs.Contract, of: odcs.Object) -> Asset:
         raise
 
 
+def has_moved(promise: Promise, read: odcs.Contract, of: odcs.Object) -> bool:
+    """Whether the object now names another table than the one that it is bound to."""
+    if promise.dataset is None:
+        return False
+    try:
+        return dataset_for(read, of).id != promise.dataset_id
+    except AmbiguousDataset:  # A namesake has come since. It stays with the one that it matched.
+        return False
+    except NoSuchDataset:  # It may be the same name, given more fully.
+        names = (promise.dataset.name, of.physical_name)
+        shorter, longer = sorted((f".{name.casefold()}" for name in names), key=len)
+        return not longer.endswith(shorter)
+
+
 def _bind_object(
     promise: Promise, read: odcs.Contract, of: odcs.Object, actor: Actor, now: datetime
 ) -> bool:
@@ -119,7 +133,8 @@ def _bind_object(
     before = [getattr(promise, name, None) for name in compared]
     promise.name, promise.description, promise.problem = of.name, of.description, ""
     promise.schema = msgspec.json.decode(msgspec.json.encode(of.fields))
-    if promise.dataset and promise.dataset.merged_into:
+    if promise.dataset and (promise.dataset.merged_into or has_moved(promise, read, of)):
+        _judge_again(promise, now)
         promise.dataset = None
     if promise.dataset is None:
         promise.dataset, promise.problem = _free_dataset(read, of, actor, now)

@@ -1,14 +1,15 @@
 """What a proposed contract or dbt manifest would change, and for whom."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from catalog.assets.names import AmbiguousDataset, NoSuchDataset
 from catalog.consumers.advising import consumers_of, needs
-from catalog.contracts.applying import dataset_for
+from catalog.contracts.applying import ENDED, dataset_for, has_moved
+from catalog.contracts.rules import checks_of, freshness_of
 from catalog.lineage.columns import spread_of
-from catalog.models import Asset, Contract, Kind
+from catalog.models import Asset, Contract, Kind, Promise
 from catalog.models.assets import CONSUMING
 from catalog.parsing import odcs
 from catalog.schemas.compatibility import DEFAULT_MODE, Change, Field, changes_between, structural
@@ -68,6 +69,11 @@ def check_contract(read: odcs.Contract) -> tuple[Report, Proposed]:
         older = (c for fields in earlier[1:] for c in changes_between(fields, of.fields))
         if mode.endswith("_TRANSITIVE"):
             changes = list(dict.fromkeys([*changes, *(c for c in older if c.breaks(mode))]))
+        if promise and dataset and has_moved(promise, read, of):
+            report.notes.append(f"{of.name} moves from {dataset.name} to {of.physical_name}.")
+            changes = changes_between(promise.fields or [Field("*")], [])
+        if promise:
+            report.notes += _weakened(promise, read, of)
         report.changes += assess(dataset, of.name, changes, mode)
         proposed += [(dataset, changes)] if dataset else []
     for promise in promises.values():
@@ -75,6 +81,18 @@ def check_contract(read: odcs.Contract) -> tuple[Report, Proposed]:
         report.changes += assess(promise.dataset, promise.name, changes, promise.contract.mode)
         proposed += [(promise.dataset, changes)] if promise.dataset else []
     return report, proposed
+
+
+def _weakened(promise: Promise, read: odcs.Contract, of: odcs.Object) -> Iterator[str]:
+    """What it would no longer promise, beyond its fields."""
+    if read.status in ENDED:
+        yield f"{of.name}: The contract is retired, so nothing more is promised (needs a person)."
+        return
+    rules = [*freshness_of(read, of)[1], *checks_of(of, of.physical_name)]
+    kept = {rule.words for rule in rules}
+    for words, _ in promise.rules:
+        if words not in kept:
+            yield f"{of.name}: This rule changes or ends (needs a person): {words}."
 
 
 def mode_of(dataset: Asset | None, default: str = DEFAULT_MODE) -> str:

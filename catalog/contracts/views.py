@@ -69,9 +69,8 @@ def edit_contract(request: Request, contract_id: int | None = None) -> HttpRespo
     if form.is_valid():
         try:
             report, _ = check_contract(read_contract("The contract", form.cleaned_data["text"]))
-            if "confirmed" in request.POST or all(
-                each.kind == "added" and not each.is_blocking for each in report.changes
-            ):
+            is_harmless = all(c.kind == "added" and not c.is_blocking for c in report.changes)
+            if "confirmed" in request.POST or (is_harmless and not (contract_id and report.notes)):
                 return redirect(
                     apply_contract("The contract", form.cleaned_data["text"], request.actor)[0]
                 )

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from catalog.schemas.nesting import parts_of
 from catalog.schemas.types import are_alike, is_widening, parse_type
 
 MODES = (
@@ -17,6 +18,7 @@ MODES = (
     *("FULL", "FULL_TRANSITIVE", "NONE"),
 )
 DEFAULT_MODE = "BACKWARD"
+DEEPEST = 20
 WITHOUT_NOTICE = {
     "BACKWARD": "Optional fields may be added, types may widen, and fields may become optional. "
     "A field that no consumer has registered may be removed.",
@@ -91,7 +93,7 @@ class Change(Struct, frozen=True):
 
 
 def changes_between(before: Sequence[Field], after: Sequence[Field]) -> list[Change]:
-    old, new = ({each.name.casefold(): each for each in fields} for fields in (before, after))
+    old, new = _by_name(before, after), _by_name(after, before)
     changes = [change for name in new if name in old for change in _of_field(old[name], new[name])]
     for kind, ours, theirs in (("removed", old, new), ("added", new, old)):
         alone = ours.keys() - theirs.keys()
@@ -102,6 +104,26 @@ def changes_between(before: Sequence[Field], after: Sequence[Field]) -> list[Cha
             if name in alone and name.rpartition(".")[0] not in alone
         ]
     return changes
+
+
+def _by_name(fields: Sequence[Field], others: Sequence[Field]) -> dict[str, Field]:
+    """With those spelt out inside a type, unless the other side says nothing of what it holds."""
+    listed = {each.name.casefold(): each for each in fields}
+    opened = {each.name.casefold().rpartition(".")[0] for each in others}
+    opened |= {each.name.casefold() for each in others if parts_of(each.type)}
+    inner = (part for name in listed if name in opened for part in _inside(listed[name]))
+    return listed | {
+        each.name.casefold(): each for each in inner if each.name.casefold() not in listed
+    }
+
+
+def _inside(field: Field, depth: int = 0) -> Iterator[Field]:
+    for suffix, type_ in parts_of(field.type) if depth < DEEPEST else ():
+        part = Field(
+            field.name + suffix, type_, is_required=bool(parse_type(type_).is_nullable is False)
+        )
+        yield part
+        yield from _inside(part, depth + 1)
 
 
 def change_of_type(name: str, before: str, after: str) -> Change | None:

@@ -81,6 +81,10 @@ def _departures(asset_ids: Collection[int], now: datetime) -> Iterator[tuple[Ser
             continue
         promise, readers = by_dataset[dataset.id], registrations[dataset.id]
         changes = departures_from(promise.fields, columns)
+        if changes and (earlier := _promised_at_last_load(promise, dataset)) is not None:
+            # A new version comes before the data that follows it, and has until the next load.
+            unmet_then = {change.field.casefold() for change in departures_from(earlier, columns)}
+            changes = [change for change in changes if change.field.casefold() in unmet_then]
         if promise.contract.is_drafted:  # Nobody promised it, so it guards only what is needed.
             changes = [
                 change for change in changes if any(needs(each, change.field) for each in readers)
@@ -105,6 +109,14 @@ def _departures(asset_ids: Collection[int], now: datetime) -> Iterator[tuple[Ser
                 Series(dataset.id, signature=signature),
                 Observation(now, Health.RED, run_id, f"its schema departs from {whose}", detail),
             )
+
+
+def _promised_at_last_load(promise: Promise, dataset: Asset) -> list[Field] | None:
+    if dataset.last_loaded_at is None:
+        return None
+    versions = promise.contract.versions.filter(applied_at__lte=dataset.last_loaded_at)
+    version = versions.defer("text").order_by("-id").first()
+    return version.fields_of(promise.name) if version else None
 
 
 def departures_from(promised: list[Field], columns: list[Column]) -> list[Change]:

@@ -89,9 +89,8 @@ def _text(answer: Answer) -> Iterator[str]:
         yield f"{mark:<5} {change['dataset']}: {change['change']} ({_risk(change)})"
         yield from (f"      {label}: {names}" for label, names in _users(change).items() if names)
     yield from _remarks(answer)
-    yield (
-        VERDICTS[answer["result"]] if answer["changes"] or answer["undetermined"] else "No change."
-    )
+    is_same = not (answer["changes"] or answer["undetermined"] or answer["notes"])
+    yield "No change." if is_same else VERDICTS[answer["result"]]
 
 
 def _markdown(answer: Answer) -> Iterator[str]:

@@ -47,6 +47,14 @@ CASES = [
     (["a: array<int32>"], ["a: int32"], NEITHER),
     (["a: map<string,int32>"], ["a: map<string,int64>"], B),
     (["a: map<string,int32>"], ["a: map<string,string>"], NEITHER),
+    (["a: map<string,int32>"], ["a: map<int32,int32>"], NEITHER),
+    (["a: array<array<int32>>"], ["a: array<array<text>>"], NEITHER),
+    (["a: struct<x:int32,y:text>"], ["a: STRUCT<y text, x int32>"], BOTH),
+    (["a: struct<x:int32,y:text>"], ["a: struct<x:int64,y:text>"], B),
+    (["a: struct<x:int32,y:text not null>"], ["a: struct<x:int32>"], B),
+    (["a: array<struct<x:decimal(9,2)>>"], ["a: array<struct<x:text>>"], NEITHER),
+    (["a: map<text,struct<x:int64>>"], ["a: map<text,struct<x:int32>>"], F),
+    (["a: struct<x:int32 not null>"], ["a: struct"], BOTH),
 ]
 
 

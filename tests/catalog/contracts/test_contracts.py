@@ -1,6 +1,8 @@
 import json
+import textwrap
 
 import pytest
+import yaml
 from django.utils import timezone
 
 from catalog.contracts.applying import bind_waiting
@@ -133,6 +135,15 @@ def test_a_schema_that_departs_is_a_finding_until_the_contract_agrees(api, order
     assert api.get("gate", dataset="orders")["answer"] == "yes"
 
 
+def test_a_new_version_has_until_the_next_load(api, orders, clock):
+    clock(10)
+    api.apply(contract(version="1.1.0", note="text"))
+    clock(15)
+    assert (api.incidents(), api.get("gate", dataset="orders")["answer"]) == ([], "yes")
+    api.send(orders_load(minutes(15)))
+    assert api.get("gate", dataset="orders")["answer"] == "no"
+
+
 def test_a_consumer_may_expect_an_older_version(api, orders, clock):
     api.apply(FINANCE + "version: 1.0.0")
     api.apply(contract(version="2.0.0", amount_cents="text"))
@@ -140,6 +151,47 @@ def test_a_consumer_may_expect_an_older_version(api, orders, clock):
     api.send(orders_load(minutes(10), amount_cents="text"))
     [reason] = api.get("gate", dataset="orders")["reasons"]
     assert "version 1.0.0, which Finance expects" in reason["text"]
+
+
+def test_a_table_that_is_renamed_fails_for_its_consumers(api, orders):
+    def named(table):
+        return contract().replace("- name: orders", f"- name: orders\n  physicalName: {table}")
+
+    assert summary(check(api, contract=named("public.orders"))) == ("pass", [])
+    assert check(api, contract=named("orders_v2"))["result"] == "fail"
+    assert "not bound yet" in api.apply(named("orders_v2"))[0]
+
+
+def test_a_promise_that_ends_is_for_a_person_to_judge(api, orders):
+    api.apply(contract(more=DAILY))
+    assert check(api, contract=contract(more=DAILY))["notes"] == []
+    [note] = check(api, contract=contract())["notes"]
+    assert "A load at least every" in note
+    [note] = check(api, contract=contract(more=DAILY | {"status": "retired"}))["notes"]
+    assert "retired" in note
+
+
+DOCUMENT = dict(reversed(yaml.safe_load(contract()).items()))
+SAVED = {
+    "bom and crlf": "\ufeff" + contract().replace("\n", "\r\n"),
+    "comments": f"# Ours\n\n---\n{contract()}...\n",
+    "indented": textwrap.indent(contract(), "    "),
+    "json on a line": json.dumps(DOCUMENT),
+    "json with spaces": json.dumps(DOCUMENT, indent=4),
+    "json with tabs": json.dumps(DOCUMENT, indent="\t"),
+}
+
+
+@pytest.mark.parametrize("style", SAVED)
+def test_a_contract_is_the_same_however_it_was_saved(api, orders, style):
+    api.apply(SAVED[style])
+    assert Contract.objects.get().versions.count() == 2
+    assert summary(check(api, contract=SAVED[style])) == ("pass", [])
+
+
+def test_a_definition_that_speaks_of_a_contract_is_not_one(api, orders):
+    api.apply("dataset: orders\ndescription: |\n  apiVersion: v3.1.0\n  kind: DataContract\n")
+    assert "DataContract" in api.dataset("orders")["description"]
 
 
 RAW = node("source.raw", identifier="raw", source_name="shop")
