@@ -51,6 +51,6 @@ def test_the_gate_waits_for_the_checks_of_a_contract(tmp_path, monkeypatch):
             server.run("scan", "shop")
             server.settle()
             assert audit()[0] == expected
-        server.apply("{dataset: orders, checks: [sql: SELECT 1 / 0]}")
+        server.apply("{dataset: orders, checks: [sql: SELECT absent FROM orders]}")
         status, said = audit()
         assert (status, "could not run" in said) == (2, True)

@@ -164,6 +164,7 @@ def test_the_demos_faults_are_found_whenever_it_starts(api, clock, hour):
     scanned = ("checks", "drift")
     unscanned = [{k: v for k, v in d.items() if k not in scanned} for d in documents]
     api.apply(json.dumps([each for each in unscanned if "reference" not in each]))
+    api.apply(files("metadata_app.demo").joinpath("revenue.odcs.yaml").read_text())
     api.send(*msgspec.to_builtins(events_between(now - timedelta(days=4), now, began_at=now)))
     assert sorted(re.sub(r"[\d,]+ ", "", each["title"]) for each in api.incidents()) == [
         "ingest.load_orders skipped records of checkout-orders",
