@@ -194,7 +194,7 @@ def test_an_owner_registers_a_consumer(demo, visit):
 
 def test_the_demo_has_history_and_keeps_loading(demo):
     assert demo.data == demo.home / "demo"
-    assert 38 <= demo.get("datasets")["count"] <= 42
+    assert 38 <= demo.get("datasets", kind="dataset")["count"] <= 42
     oldest = min(incident["opened_at"] for incident in demo.incidents("resolved"))
     assert (datetime.now(UTC) - datetime.fromisoformat(oldest)).days >= 50
 
