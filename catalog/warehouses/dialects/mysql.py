@@ -123,6 +123,8 @@ class MySQL(Warehouse):
                 modified, created = int(modified or 0), int(created or 0)
                 # Its clock has whole seconds, so a second change in this one would not move it.
                 table.signals = {"modified": modified, "created": created, "open": modified >= now}
+                if modified >= now:
+                    table.signals["rows"] = rows
         unlisted = Table([])  # For one that was made between two of the queries.
         for schema, name, column, kind, is_nullable, comment in columns:
             found = TableColumn(column, kind, bool(is_nullable), comment)

@@ -5,6 +5,7 @@ import pytest
 
 from catalog.models import Access, Event, Source, SourceTable
 from catalog.warehouses.addresses import read_address
+from catalog.warehouses.dialects import mysql
 from tests.factories import load
 
 ORDERS = "CREATE TABLE orders (id int PRIMARY KEY, amount int NOT NULL)"
@@ -257,3 +258,16 @@ def test_a_url_is_read_as_people_paste_it(url, password, shown):
     address = read_address(url)
     assert (address.password, address.shown) == (password, shown)
     assert password not in repr(address)
+
+
+@pytest.mark.slow
+def test_mysql_sees_a_load_in_the_same_second_as_the_last_crawl(mariadb, api, monkeypatch):
+    mariadb.run(ORDERS, "INSERT INTO orders VALUES (1, 1)")
+    mariadb.attach(api)
+    stopped = (
+        mysql.LISTINGS[0].replace("UNIX_TIMESTAMP()", "1").replace("(update_time)", "(create_time)")
+    )
+    monkeypatch.setattr(mysql, "LISTINGS", (stopped, *mysql.LISTINGS[1:]))
+    mariadb.scan()
+    mariadb.run("INSERT INTO orders VALUES (2, 2), (3, 3)")
+    assert mariadb.scan()["load_count"] == 1
