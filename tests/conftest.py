@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.conf import settings
 from django.db import connections
-from hypothesis import HealthCheck
+from hypothesis import HealthCheck, Phase
 from hypothesis import settings as hypothesis_settings
 
 from accounts.actors import OPERATOR
@@ -21,6 +21,7 @@ hypothesis_settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
+    phases=[Phase.explicit, Phase.generate],  # Shrinking a history takes many minutes.
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")

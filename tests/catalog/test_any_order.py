@@ -83,9 +83,9 @@ def rows(model, *hidden, more=()):
 
 
 def everything():
-    """The catalog and the findings, by name: ids depend on what came first."""
+    """The catalog and the findings, by name: ids and `created_at` depend on what came first."""
     assets = Asset.objects.datasets().with_health()
-    fields = [f.attname for f in Asset._meta.concrete_fields if f.name != "id"]
+    fields = [f.attname for f in Asset._meta.concrete_fields if f.name not in ("id", "created_at")]
     return {
         "assets": sorted(assets.values_list(*fields, "timeliness", "quality"), key=str),
         "names": rows(DatasetName, "asset", more=["asset__name"]),
@@ -113,6 +113,7 @@ def outcome_of(api, deliver):
     return result
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(seed=st.integers(0, 2**32), count=st.integers(2, 30))
 def test_order_repeats_batching_and_replay_change_nothing(api, clock, seed, count):
