@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from accounts.models import User
 from accounts.roles import ADMINS, ANONYMOUS, EDITORS, READERS, Role
@@ -11,6 +12,7 @@ class Actor:
     name: str
     role: str
     person_id: int | None = None
+    namespaces: tuple[str, ...] = ()  # Patterns that a token is limited to, if any.
 
     @property
     def can_read(self) -> bool:
@@ -23,6 +25,9 @@ class Actor:
     @property
     def is_admin(self) -> bool:
         return self.role in ADMINS
+
+    def may_report_on(self, namespace: str) -> bool:
+        return not self.namespaces or any(fnmatchcase(namespace, p) for p in self.namespaces)
 
     def person(self) -> User | None:
         return User.objects.filter(id=self.person_id).first() if self.person_id else None

@@ -2,6 +2,7 @@ from typing import Any, ClassVar
 
 from django.contrib.auth.models import AbstractUser
 from django.contrib.auth.models import UserManager as DjangoUserManager
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
@@ -25,7 +26,8 @@ class Team(models.Model):
 
 
 class User(AbstractUser):
-    role = models.CharField(max_length=10, choices=PEOPLES_ROLES, default=Role.VIEWER)
+    role = models.CharField(max_length=12, choices=PEOPLES_ROLES, default=Role.VIEWER)
+    sso_subject = models.TextField(null=True, unique=True, help_text="Issuer, then subject.")
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -35,11 +37,25 @@ class Token(models.Model):
     """An API token. Only its digest is kept."""
 
     name = models.CharField(max_length=100)
-    role = models.CharField(max_length=10, choices=Role, default=Role.INGEST)
+    role = models.CharField(max_length=12, choices=Role, default=Role.INGEST)
+    namespaces = ArrayField(models.TextField(), default=list, blank=True)
     digest = models.CharField(max_length=64, unique=True)
     created_by = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class Attempt(models.Model):
+    """One try that counts against a limit. See `accounts.limiting`."""
+
+    key = models.CharField(max_length=64, db_index=True)
+    tried_at = models.DateTimeField(default=timezone.now)
 
 
 class SignInLink(models.Model):

@@ -3,6 +3,7 @@ from django.db import models
 
 class Role(models.TextChoices):
     INGEST = "ingest"
+    STAKEHOLDER = "stakeholder"
     VIEWER = "viewer"
     EDITOR = "editor"
     ADMIN = "admin"
@@ -13,9 +14,11 @@ Roles = frozenset[str]
 ADMINS: Roles = frozenset({Role.ADMIN})
 EDITORS: Roles = ADMINS | {Role.EDITOR}
 READERS: Roles = EDITORS | {Role.VIEWER}
+STATUS_READERS: Roles = READERS | {Role.STAKEHOLDER}
 SENDERS: Roles = EDITORS | {Role.INGEST}
-ANY_ROLE: Roles = READERS | SENDERS
+ANY_ROLE: Roles = READERS | SENDERS  # Any that works with datasets.
 ANONYMOUS = "anonymous"
-PUBLIC: Roles = ANY_ROLE | {ANONYMOUS}
+PUBLIC: Roles = ANY_ROLE | STATUS_READERS | {ANONYMOUS}
 
-PEOPLES_ROLES = [(role.value, role.label) for role in Role if role in READERS]
+# Weakest first.
+PEOPLES_ROLES = [(role.value, role.label) for role in Role if role in STATUS_READERS]

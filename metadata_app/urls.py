@@ -33,5 +33,6 @@ urlpatterns = [
 ]
 
 handler400 = "metadata_app.errors.bad_request"
+handler403 = "metadata_app.errors.forbidden"
 handler404 = "metadata_app.errors.not_found"
 handler500 = "metadata_app.errors.server_error"

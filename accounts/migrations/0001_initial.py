@@ -1,4 +1,5 @@
 import django.contrib.auth.validators
+import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -15,6 +16,19 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(db_index=True, max_length=64)),
+                ("tried_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
         migrations.CreateModel(
             name="AuditEntry",
             fields=[
@@ -67,17 +81,26 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("ingest", "Ingest"),
+                            ("stakeholder", "Stakeholder"),
                             ("viewer", "Viewer"),
                             ("editor", "Editor"),
                             ("admin", "Admin"),
                         ],
                         default="ingest",
-                        max_length=10,
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "namespaces",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), blank=True, default=list, size=None
                     ),
                 ),
                 ("digest", models.CharField(max_length=64, unique=True)),
                 ("created_by", models.TextField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("last_used_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
             ],
         ),
@@ -151,10 +174,19 @@ class Migration(migrations.Migration):
                 (
                     "role",
                     models.CharField(
-                        choices=[("viewer", "Viewer"), ("editor", "Editor"), ("admin", "Admin")],
+                        choices=[
+                            ("stakeholder", "Stakeholder"),
+                            ("viewer", "Viewer"),
+                            ("editor", "Editor"),
+                            ("admin", "Admin"),
+                        ],
                         default="viewer",
-                        max_length=10,
+                        max_length=12,
                     ),
+                ),
+                (
+                    "sso_subject",
+                    models.TextField(help_text="Issuer, then subject.", null=True, unique=True),
                 ),
                 (
                     "groups",

@@ -4,6 +4,7 @@ import django.contrib.postgres.search
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 import catalog.models.dashboards
@@ -12,7 +13,10 @@ import catalog.models.dashboards
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        ("accounts", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -254,6 +258,19 @@ class Migration(migrations.Migration):
                 ("run_id", models.UUIDField(null=True)),
                 ("happened_at", models.DateTimeField()),
                 ("body", models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("made_by", models.TextField()),
+                ("made_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -1510,6 +1527,35 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["run_id", "happened_at"], name="event_of_run"),
         ),
         migrations.AddField(
+            model_name="grant",
+            name="dataset",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="grants",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
+            model_name="grant",
+            name="person",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="grant",
+            name="team",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                to="accounts.team",
+            ),
+        ),
+        migrations.AddField(
             model_name="edge",
             name="job",
             field=models.ForeignKey(
@@ -1751,6 +1797,14 @@ class Migration(migrations.Migration):
             model_name="asset",
             index=models.Index(
                 condition=models.Q(("tier", 1)), fields=["id"], name="asset_critical"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
+                condition=models.Q(("sensitivity", "restricted")),
+                fields=["id"],
+                name="asset_restricted",
             ),
         ),
         migrations.AddIndex(

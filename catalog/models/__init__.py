@@ -12,6 +12,7 @@ from catalog.models.contracts import Advisory, Contract, ContractVersion, Promis
 from catalog.models.dashboards import DashboardTool, Metric, QueryVersion, Reader
 from catalog.models.drift import Measurement, SchemaChange
 from catalog.models.events import Change, Event, Producer, QueuedEvent
+from catalog.models.grants import Grant
 from catalog.models.lineage import CompiledSql, Correction, Derivation, Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
 from catalog.models.rules import NamespaceAlias, NamingRule
@@ -50,6 +51,7 @@ __all__ = [
     "DriftMeasure",
     "Edge",
     "Event",
+    "Grant",
     "Health",
     "Heartbeat",
     "Job",

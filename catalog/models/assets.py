@@ -104,6 +104,9 @@ class Asset(models.Model):
             models.Index(fields=["leaf", "id"], name="asset_by_leaf"),
             models.Index(fields=["id"], condition=Q(tier=1), name="asset_critical"),
             models.Index(
+                fields=["id"], condition=Q(sensitivity="restricted"), name="asset_restricted"
+            ),
+            models.Index(
                 fields=["id"],
                 condition=Q(is_temporary=True) | Q(is_removed=True),
                 name="asset_passed_over",
