@@ -6,6 +6,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from accounts.chain.models import Chained
 from accounts.roles import PEOPLES_ROLES, Role
 
 
@@ -64,7 +65,7 @@ class SignInLink(models.Model):
     expires_at = models.DateTimeField()
 
 
-class AuditEntry(models.Model):
+class AuditEntry(Chained):
     happened_at = models.DateTimeField(default=timezone.now)
     actor = models.TextField()
     action = models.CharField(max_length=50)

@@ -13,6 +13,7 @@ SECONDS_BETWEEN = {
     "headwater.start_dashboard_syncs": 5,
     "headwater.start_due_scans": 10,
     "headwater.tell_consumers": 5,
+    "headwater.extend_chain": 10,
     "headwater.tell_of_reports": 30,
     "headwater.bind_contracts": 30,
     "headwater.count_adoption": 3_600,

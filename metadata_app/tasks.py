@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
+from accounts.chain.linking import link_pending
 from accounts.models import SignInLink
 from catalog.contracts.applying import bind_waiting
 from catalog.dashboards.tools.syncing import claim_due
@@ -130,6 +131,11 @@ def tell_consumers() -> None:
 @app.task(name="headwater.bind_contracts")
 def bind_contracts() -> None:
     bind_waiting(timezone.now())
+
+
+@app.task(name="headwater.extend_chain")
+def extend_chain() -> None:
+    link_pending()
 
 
 @app.task(name="headwater.count_adoption")

@@ -13,3 +13,5 @@ for name in ("DATABASE_URL", "CELERY_BROKER_URL", "HEADWATER_URL", "HEADWATER_TO
 from metadata_app.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Django empties a test database by TRUNCATE, which the append-only tables otherwise refuse.
+DATABASES["default"]["OPTIONS"]["options"] = "-c headwater.allow=TRUNCATE"  # noqa: F405

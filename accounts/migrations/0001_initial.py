@@ -44,6 +44,9 @@ class Migration(migrations.Migration):
                 ("subject", models.TextField()),
                 ("details", models.JSONField(default=dict)),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Team",
@@ -102,6 +105,24 @@ class Migration(migrations.Migration):
                 ("expires_at", models.DateTimeField(null=True)),
                 ("last_used_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Unlinked",
+            fields=[
+                ("source", models.TextField(help_text="The row's table.")),
+                ("row_id", models.BigIntegerField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "source",
+                        "row_id",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -223,6 +244,34 @@ class Migration(migrations.Migration):
             managers=[
                 ("objects", accounts.models.UserManager()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("position", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("source", models.TextField()),
+                ("row_id", models.BigIntegerField()),
+                (
+                    "salt",
+                    models.UUIDField(
+                        help_text="A purge erases it, so no guess can be tested.", null=True
+                    ),
+                ),
+                ("digest", models.BinaryField(help_text="Of the salt and the row.")),
+                (
+                    "purge_id",
+                    models.BigIntegerField(
+                        help_text="The audit entry of a row's rewriting.", null=True
+                    ),
+                ),
+                (
+                    "hash",
+                    models.BinaryField(help_text="Of the previous link's hash and this link."),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["source", "row_id"], name="link_of_row")],
+            },
         ),
         migrations.CreateModel(
             name="SignInLink",

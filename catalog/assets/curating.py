@@ -12,6 +12,7 @@ from accounts.audit import audit_each
 from catalog import sql
 from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
+from catalog.history.recording import Author
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, Curation
 from catalog.parsing.facts import DatasetDetails
@@ -105,7 +106,7 @@ def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor) -> N
         curations, update_conflicts=True, unique_fields=["asset"], update_fields=fields
     )
     ids, now = {curation.asset_id for curation in curations}, timezone.now()
-    refresh_assets(assets=ids, reindex=ids)
+    refresh_assets(assets=ids, reindex=ids, cause=Author.of(actor))
     purge_values(ids)
     Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in ids)
     audit_each(

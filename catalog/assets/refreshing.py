@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from catalog import sql
 from catalog.assets.names import DETAILS
+from catalog.history.recording import HEADWATER, RECORDED, Cause, record_revisions
 from catalog.identity.rules import Rules
 from catalog.lineage.derivations import mark_stale
 from catalog.models import Asset, Kind
@@ -71,8 +72,8 @@ STORED = """
     SELECT
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary, is_view,
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
-        last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
         asset.is_certified, asset.tier,
+        last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
         curation.description, curation.owner, curation.environment, curation.tags,
         curation.sensitivity, curation.is_certified, curation.tier,
         ARRAY(SELECT value ->> 'sensitivity' FROM jsonb_each(curation.columns))
@@ -127,13 +128,13 @@ class Derived(NamedTuple):
     tags: list[str]
     sensitivity: str
     schema_id: str | None
+    is_certified: bool
+    tier: int | None
     last_loaded_at: datetime | None
     dropped_at: datetime | None
     is_removed: bool
     reported_warn_after: timedelta | None
     reported_error_after: timedelta | None
-    is_certified: bool
-    tier: int | None
 
     @property
     def searchable(self) -> tuple[object, ...]:
@@ -141,14 +142,18 @@ class Derived(NamedTuple):
 
 
 def refresh_assets(
-    *, assets: Collection[int] = (), names: Collection[str] = (), reindex: Collection[int] = ()
+    *,
+    assets: Collection[int] = (),
+    names: Collection[str] = (),
+    reindex: Collection[int] = (),
+    cause: Cause = HEADWATER,
 ) -> dict[str, int]:
     """Refresh by id or by name, under the catalog's lock. Returns the asset id of each name."""
     evidence: dict[int, list[Evidence]] = defaultdict(list)
     for row in sql.query(EVIDENCE, assets=list(assets), names=list(names)):
         evidence[row[0]].append(Evidence(*row))
 
-    changed, to_index, reshaped = [], [], []
+    changed, to_index, reshaped, authors = [], [], [], {}
     rules, split = Rules.load(), len(Derived._fields)
     for row in sql.query(STORED, ids=list(evidence)):
         stored, written = Derived(*row[:split]), Written(*row[split:])
@@ -157,9 +162,13 @@ def refresh_assets(
             changed.append(derived._asdict())
         if derived.searchable != stored.searchable or stored.id in reindex:
             to_index.append(stored.id)
+            fields = [name for name in RECORDED if getattr(derived, name) != getattr(stored, name)]
+            keys = [name.key for name in evidence[stored.id]]
+            authors[stored.id] = cause.author_of(keys, fields, derived.schema_id)
         if derived.schema_id != stored.schema_id or not stored.name or stored.id in reindex:
             reshaped += [name.key for name in evidence[stored.id]]
     sql.upsert(Asset, changed)
+    record_revisions(authors)
     mark_stale(reshaped)
     index_assets(to_index)
     return {name.key: asset_id for asset_id, names in evidence.items() for name in names}

@@ -10,6 +10,7 @@ from accounts.audit import audit
 from catalog import sql
 from catalog.assets.names import NoSuchDataset, find_dataset, write_names
 from catalog.assets.refreshing import details_of, refresh_assets
+from catalog.history.recording import Author
 from catalog.lineage.derivations import define_queries
 from catalog.lineage.writing import define_sources
 from catalog.models import Asset, Change, Curation, Kind, Metric, Reader
@@ -111,7 +112,7 @@ class AssetForm(forms.Form):
         claims: dict[str, Any] = {key: Claim(self.now, "", value) for key, value in said.items()}
         asset_id = write_names({name.key: name}, {name.key: DatasetDetails(**claims)})[name.key]
         Curation.objects.update_or_create(asset_id=asset_id, defaults=written)
-        refresh_assets(assets=[asset_id], reindex=[asset_id])
+        refresh_assets(assets=[asset_id], reindex=[asset_id], cause=Author.of(self.actor))
         self.asset = Asset.objects.get(id=asset_id)
         return True
 

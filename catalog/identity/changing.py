@@ -12,6 +12,7 @@ from accounts.audit import audit
 from catalog import sql
 from catalog.assets.curating import environment_from
 from catalog.assets.names import NoSuchDataset, find_dataset, reference_to
+from catalog.history.recording import Author
 from catalog.identity.rules import Rules
 from catalog.ingest.waking import wake_worker
 from catalog.ingest.writing import write_facts
@@ -85,7 +86,7 @@ class MergeForm(forms.Form):
         facts = Facts(confirmed_same={(first.key, second.key)})
         facts.add_dataset(first)
         facts.add_dataset(second)
-        write_facts(facts, timezone.now(), is_replay=False)
+        write_facts(facts, timezone.now(), is_replay=False, cause=Author.of(self.actor, "a merge"))
         transaction.on_commit(wake_worker)
 
 
@@ -105,7 +106,7 @@ def change_rules(change: Callable[[], object], action: str, subject: str, actor:
         if _verdict(before, *name) != _verdict(after, *name):
             facts.add_dataset(Name(str(key), name[0], name[1]))
             asset_ids.add(asset_id)
-    write_facts(facts, now, is_replay=False)
+    write_facts(facts, now, is_replay=False, cause=Author.of(actor, f"the rule {subject}"))
     # One that has become production may have a standing fault, which now needs an incident.
     Change.objects.bulk_create(
         Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from catalog import sql
+from catalog.history.recording import Author, Senders
 from catalog.ingest.receiving import DASHBOARDS, DBT, OPENLINEAGE
 from catalog.ingest.writing import write_facts
 from catalog.isolating import isolate
@@ -45,7 +46,7 @@ NEXT_IN_LOG = """
     LIMIT %(limit)s
 """
 LOAD = """
-    SELECT id, digest::text, format, received_at, body
+    SELECT id, digest::text, format, received_at, sender, reporter, body
     FROM catalog_event
     WHERE id = ANY(%(ids)s::bigint[])
 """
@@ -71,6 +72,8 @@ class Logged(NamedTuple):
     digest: str
     format: str
     received_at: datetime
+    sender: str
+    reporter: str
     body: bytes
 
 
@@ -122,9 +125,12 @@ def _apply(events: Sequence[Logged], is_replay: bool) -> dict[int, str]:
 
     def write(some: Sequence[Logged]) -> None:
         facts = Facts()
+        senders = Senders(facts)
         for event in some:
-            facts.absorb(PARSERS[event.format](event.body, event.digest, event.received_at))
-        write_facts(facts, min(event.received_at for event in some), is_replay)
+            said = PARSERS[event.format](event.body, event.digest, event.received_at)
+            senders.note(event.digest, Author(event.sender, event.reporter), said)
+            facts.absorb(said)
+        write_facts(facts, min(event.received_at for event in some), is_replay, senders)
 
     return {event.id: _reason(event, error) for event, error in isolate(events, write)}
 

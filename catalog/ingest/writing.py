@@ -9,6 +9,7 @@ from catalog.assets.merging import merge_datasets
 from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
 from catalog.checks.writing import write_checks
+from catalog.history.recording import Cause
 from catalog.identity.rules import Rules
 from catalog.lineage.derivations import write_queries
 from catalog.lineage.writing import mark_current_edges, write_edges
@@ -22,7 +23,7 @@ from catalog.warehouses.privacy import purge_values
 K = TypeVar("K")
 
 
-def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
+def write_facts(facts: Facts, received_at: datetime, is_replay: bool, cause: Cause) -> None:
     sql.take_lock(sql.Lock.CATALOG)
     Rules.load().link(facts)
     _write_contents(facts.contents)
@@ -56,7 +57,7 @@ def write_facts(facts: Facts, received_at: datetime, is_replay: bool) -> None:
         purge_values(merged)
     mark_current_edges(rewired, list(merged))
     touched = {key for update in updates for key in update.names()} | facts.datasets.keys()
-    asset_ids = refresh_assets(names=touched | names_since.keys(), reindex=merged)
+    asset_ids = refresh_assets(names=touched | names_since.keys(), reindex=merged, cause=cause)
 
     assets_since = dict.fromkeys(merged, EARLIEST)
     for key, since in names_since.items():

@@ -561,6 +561,53 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Revision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("recorded_at", models.DateTimeField()),
+                ("actor", models.TextField(help_text="A person, or the token that a tool used.")),
+                (
+                    "via",
+                    models.TextField(help_text="Through what: the browser, YAML, a rule, a tool."),
+                ),
+                ("name", models.TextField()),
+                ("description", models.TextField()),
+                ("owner", models.TextField()),
+                (
+                    "tags",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), size=None
+                    ),
+                ),
+                (
+                    "sensitivity",
+                    models.CharField(
+                        choices=[
+                            ("public", "Public"),
+                            ("internal", "Internal"),
+                            ("confidential", "Confidential"),
+                            ("restricted", "Restricted"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "tier",
+                    models.SmallIntegerField(
+                        choices=[(1, "1, critical"), (2, "2, important"), (3, "3, minor")],
+                        null=True,
+                    ),
+                ),
+                ("is_certified", models.BooleanField()),
+                ("written", models.JSONField(help_text="Its whole Curation.", null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.UUIDField(primary_key=True, serialize=False)),
@@ -1690,6 +1737,29 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="revision",
+            name="asset",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="revisions",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="schema",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.content",
+            ),
+        ),
+        migrations.AddField(
             model_name="run",
             name="job",
             field=models.ForeignKey(
@@ -1969,6 +2039,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 models.F("registration"), models.F("key"), name="one_advisory"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="revision",
+            index=models.Index(fields=["asset", "id"], name="revision_of_asset"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -13,6 +13,7 @@ from catalog.models.dashboards import DashboardTool, Metric, QueryVersion, Reade
 from catalog.models.drift import Measurement, SchemaChange
 from catalog.models.events import Change, Event, Producer, QueuedEvent
 from catalog.models.grants import Grant
+from catalog.models.history import Revision
 from catalog.models.lineage import CompiledSql, Correction, Derivation, Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
 from catalog.models.rules import NamespaceAlias, NamingRule
@@ -74,6 +75,7 @@ __all__ = [
     "Registration",
     "Release",
     "Result",
+    "Revision",
     "Run",
     "Scan",
     "ScanPlan",

@@ -4,6 +4,7 @@ Each imports what it needs when it runs: Django's models cannot be imported befo
 """
 
 import os
+import re
 import signal
 import sys
 import time
@@ -12,6 +13,8 @@ from contextlib import suppress
 import click
 
 from headwater.home import SERVER_FILE, Home
+
+PROBLEMS_SHOWN = 100
 
 
 @click.command()
@@ -100,6 +103,29 @@ def replay() -> None:
         judge_until_done()
     click.echo(f"Replayed {applied:,} events; {set_aside:,} set aside.")
     sys.exit(2 if set_aside else 0)
+
+
+@click.command()
+@click.option("--head", default="", metavar="HASH", help="A head that an earlier run printed.")
+def verify(head: str) -> None:
+    """Check that no row of the audit log or of datasets' history was edited or removed."""
+    from metadata_app.operations.manage import django_ready
+
+    head = head.strip().lower()
+    if head and not re.fullmatch("[0-9a-f]{64}", head):
+        raise click.BadParameter("give the 64 characters after `Head:`.", param_hint="--head")
+    with django_ready():
+        from accounts.chain import verifying
+
+        verdict = verifying.verify(head)
+    for purge in verdict.purges:
+        click.echo(f"{purge.actor} purged {purge.subject} on {purge.happened_at:%F %R} UTC.")
+    for problem in verdict.problems[:PROBLEMS_SHOWN]:
+        click.echo(problem)
+    if verdict.problems:
+        click.echo(f"Verification failed. Problems: {len(verdict.problems):,}.")
+        sys.exit(1)
+    click.echo(f"Intact. Links: {verdict.link_count:,}.\nHead: {verdict.head}")
 
 
 def _base_url(home: Home) -> str:
