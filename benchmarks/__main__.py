@@ -22,6 +22,7 @@ NAMES = (
     "quiet",
     "alerting",
     "status",
+    "search",
 )
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")

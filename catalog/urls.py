@@ -13,6 +13,7 @@ from catalog.releases import views as releases
 from catalog.releases.api import receive_artifacts
 from catalog.runs import views as runs
 from catalog.runs.api import RunDetail
+from catalog.search.api import DatasetList, FacetList
 from catalog.search.views import catalog_page
 from catalog.sheets import views as sheets
 
@@ -26,7 +27,8 @@ urlpatterns = [
     path("api/v1/sheets", allow(POST=EDITORS)(sheets.Sheets.as_view())),
     path("api/v1/dbt", receive_artifacts),
     path("api/v1/ingestion", allow(GET=ANY_ROLE)(ingest_api.Ingestion.as_view())),
-    path("api/v1/datasets", readable(assets_api.DatasetList.as_view())),
+    path("api/v1/datasets", readable(DatasetList.as_view())),
+    path("api/v1/facets", readable(FacetList.as_view())),
     path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
     path("api/v1/datasets/<int:dataset_id>/checks", readable(assets_api.DatasetChecks.as_view())),
     path("", include("catalog.lineage.urls")),

@@ -1,23 +1,19 @@
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from rest_framework import generics, serializers
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api import HealthField, actor_of, parameters_of
+from catalog.api import HealthField, actor_of
 from catalog.assets.columns import DescribedColumn, described_columns
 from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
-from catalog.assets.names import named_exactly
 from catalog.assets.refreshing import details_of
 from catalog.checks.results import Outcome, latest_results
 from catalog.models import Asset, DatasetName, Result
-from catalog.parsing.names import dataset_name, leaf_of
-from catalog.search.searching import Search
 
 
 class DatasetReferenceSerializer(serializers.ModelSerializer[Asset]):
@@ -35,6 +31,7 @@ class DatasetSummarySerializer(serializers.ModelSerializer[Asset]):
         fields = [
             *DatasetReferenceSerializer.Meta.fields,
             *("description", "owner", "tags", "sensitivity", "environment"),
+            *("tier", "is_certified", "is_deprecated"),
             *("last_loaded_at", "dropped_at", "is_removed", "timeliness", "quality"),
         ]
 
@@ -87,33 +84,6 @@ class CheckSerializer(serializers.Serializer[Outcome]):
 
     def get_column(self, outcome: Outcome) -> str | None:
         return outcome.column or None
-
-
-class DatasetParameters(serializers.Serializer[Any]):
-    q = serializers.CharField(required=False, help_text="Words to search for.")
-    namespace = serializers.CharField(required=False, trim_whitespace=False)
-    name = serializers.CharField(required=False, trim_whitespace=False, help_text="Exact.")
-
-
-@extend_schema(parameters=[DatasetParameters])
-class DatasetList(generics.ListAPIView[Asset]):
-    """Search, with the catalog page's filters, or look up by any exact name."""
-
-    serializer_class = DatasetSummarySerializer
-    queryset = Asset.objects.none()
-
-    def get_queryset(self) -> QuerySet[Asset]:
-        actor, asked = actor_of(self.request), parameters_of(self.request, DatasetParameters)
-        datasets = Asset.objects.visible_to(actor).datasets().with_health().order_by("leaf", "id")
-        namespace, name = asked.get("namespace"), asked.get("name")
-        if namespace and name:
-            return named_exactly(datasets, namespace, name)
-        if name:
-            return datasets.filter(names__leaf=leaf_of(name), names__name=name).distinct()
-        if namespace:
-            stored = DatasetName.objects.filter(namespace=dataset_name(namespace, "").namespace)
-            return datasets.filter(id__in=stored.values("asset"))
-        return Search(actor, self.request.query_params).results()
 
 
 class DatasetDetail(APIView):

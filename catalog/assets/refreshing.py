@@ -74,8 +74,10 @@ STORED = """
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
         asset.is_certified, asset.tier,
         last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
+        claimed_cadence, asset.is_deprecated,
         curation.description, curation.owner, curation.environment, curation.tags,
-        curation.sensitivity, curation.is_certified, curation.tier,
+        curation.sensitivity, curation.is_certified, curation.tier, curation.is_deprecated,
+        coalesce(curation.cadence, curation.warn_after, curation.error_after),
         ARRAY(SELECT value ->> 'sensitivity' FROM jsonb_each(curation.columns))
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
@@ -110,6 +112,8 @@ class Written(NamedTuple):
     sensitivity: str | None
     is_certified: bool | None
     tier: int | None
+    is_deprecated: bool | None
+    cadence: timedelta | None
     column_sensitivities: list[str | None]
 
 
@@ -135,6 +139,8 @@ class Derived(NamedTuple):
     is_removed: bool
     reported_warn_after: timedelta | None
     reported_error_after: timedelta | None
+    claimed_cadence: timedelta | None
+    is_deprecated: bool
 
     @property
     def searchable(self) -> tuple[object, ...]:
@@ -225,6 +231,8 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         if written.is_certified is None
         else written.is_certified,
         tier=written.tier,
+        claimed_cadence=written.cadence or warn_after or error_after,
+        is_deprecated=bool(written.is_deprecated),
     )
 
 

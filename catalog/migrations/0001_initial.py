@@ -3,6 +3,7 @@ import django.contrib.postgres.indexes
 import django.contrib.postgres.search
 import django.db.models.deletion
 import django.db.models.functions.datetime
+import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -78,6 +79,7 @@ class Migration(migrations.Migration):
                 ("is_temporary", models.BooleanField(db_default=False)),
                 ("is_view", models.BooleanField(db_default=False)),
                 ("is_certified", models.BooleanField(db_default=False)),
+                ("is_deprecated", models.BooleanField(db_default=False)),
                 (
                     "tier",
                     models.SmallIntegerField(
@@ -118,6 +120,10 @@ class Migration(migrations.Migration):
                         db_default=False, help_text="From its project or its tool."
                     ),
                 ),
+                (
+                    "claimed_cadence",
+                    models.DurationField(help_text="Stated, or its freshness rule's.", null=True),
+                ),
                 ("reported_warn_after", models.DurationField(null=True)),
                 ("reported_error_after", models.DurationField(null=True)),
                 (
@@ -129,6 +135,36 @@ class Migration(migrations.Migration):
                         to="catalog.asset",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AssigningRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("match", models.CharField(blank=True, max_length=500)),
+                ("namespace", models.CharField(blank=True, max_length=500)),
+                ("schema", models.CharField(blank=True, max_length=500)),
+                ("folder", models.CharField(blank=True, max_length=500)),
+                ("tag", models.CharField(blank=True, max_length=500)),
+                ("dag", models.CharField(blank=True, max_length=500)),
+                ("owner", models.CharField(blank=True, max_length=200)),
+                (
+                    "tier",
+                    models.SmallIntegerField(
+                        blank=True,
+                        choices=[(1, "1, critical"), (2, "2, important"), (3, "3, minor")],
+                        null=True,
+                    ),
+                ),
+                ("warn_after", models.DurationField(blank=True, null=True)),
+                ("error_after", models.DurationField(blank=True, null=True)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -728,6 +764,13 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SearchWord",
+            fields=[
+                ("word", models.TextField(db_collation="C", primary_key=True, serialize=False)),
+                ("stem", models.TextField(db_collation="C")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 (
@@ -807,6 +850,42 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("definition", models.TextField(blank=True, max_length=20000)),
+                (
+                    "synonyms",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=100),
+                        blank=True,
+                        default=list,
+                        size=None,
+                    ),
+                ),
+                ("owner", models.CharField(blank=True, max_length=200)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TermLink",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("column", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Curation",
             fields=[
                 (
@@ -820,6 +899,28 @@ class Migration(migrations.Migration):
                 ),
                 ("description", models.TextField(blank=True, max_length=20000)),
                 ("owner", models.CharField(blank=True, max_length=200)),
+                ("units", models.TextField(blank=True, db_default="", default="", max_length=2000)),
+                (
+                    "allowed_use",
+                    models.TextField(blank=True, db_default="", default="", max_length=2000),
+                ),
+                (
+                    "sample_queries",
+                    models.TextField(blank=True, db_default="", default="", max_length=20000),
+                ),
+                (
+                    "key",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        blank=True,
+                        db_default=[],
+                        default=list,
+                        size=None,
+                    ),
+                ),
+                ("cadence", models.DurationField(blank=True, null=True)),
+                ("retention", models.DurationField(blank=True, null=True)),
+                ("is_deprecated", models.BooleanField(db_default=False, default=False)),
                 ("environment", models.CharField(blank=True, max_length=50)),
                 (
                     "tags",
@@ -852,9 +953,7 @@ class Migration(migrations.Migration):
                 ("runbook", models.URLField(blank=True, max_length=1000)),
                 (
                     "columns",
-                    models.JSONField(
-                        default=dict, help_text="By column name, any of those four fields."
-                    ),
+                    models.JSONField(default=dict, help_text="By name: see `assets.columns`."),
                 ),
                 ("warn_after", models.DurationField(blank=True, null=True)),
                 ("error_after", models.DurationField(blank=True, null=True)),
@@ -1802,6 +1901,10 @@ class Migration(migrations.Migration):
                 to="catalog.content",
             ),
         ),
+        migrations.AddIndex(
+            model_name="searchword",
+            index=models.Index(fields=["stem"], name="word_by_stem"),
+        ),
         migrations.AddField(
             model_name="scan",
             name="source",
@@ -1830,6 +1933,39 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="tables",
                 to="catalog.source",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="term",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("name"), name="one_term_a_name"
+            ),
+        ),
+        migrations.AddField(
+            model_name="termlink",
+            name="asset",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="term_links",
+                to="catalog.asset",
+            ),
+        ),
+        migrations.AddField(
+            model_name="termlink",
+            name="term",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="links", to="catalog.term"
+            ),
+        ),
+        migrations.AddField(
+            model_name="curation",
+            name="successor",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="catalog.asset",
             ),
         ),
         migrations.AddField(

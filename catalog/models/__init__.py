@@ -6,17 +6,19 @@ from catalog.models.assets import (
     Kind,
     Registration,
     SearchEntry,
+    SearchWord,
 )
 from catalog.models.checks import Check, CheckResult, Result
 from catalog.models.contracts import Advisory, Contract, ContractVersion, Promise
 from catalog.models.dashboards import DashboardTool, Metric, QueryVersion, Reader
 from catalog.models.drift import Measurement, SchemaChange
 from catalog.models.events import Change, Event, Producer, QueuedEvent
+from catalog.models.glossary import Term, TermLink
 from catalog.models.grants import Grant
 from catalog.models.history import Revision
 from catalog.models.lineage import CompiledSql, Correction, Derivation, Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
-from catalog.models.rules import NamespaceAlias, NamingRule
+from catalog.models.rules import AssigningRule, NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.samples import MetricSample
 from catalog.models.status import Health, Pulse, Status
@@ -36,6 +38,7 @@ __all__ = [
     "Advisory",
     "Artifact",
     "Asset",
+    "AssigningRule",
     "Change",
     "Check",
     "CheckResult",
@@ -82,8 +85,11 @@ __all__ = [
     "SchemaChange",
     "Scope",
     "SearchEntry",
+    "SearchWord",
     "Source",
     "SourceTable",
     "State",
     "Status",
+    "Term",
+    "TermLink",
 ]

@@ -78,6 +78,7 @@ class Asset(models.Model):
     is_temporary = models.BooleanField(db_default=False)
     is_view = models.BooleanField(db_default=False)
     is_certified = models.BooleanField(db_default=False)
+    is_deprecated = models.BooleanField(db_default=False)
     tier = models.SmallIntegerField(null=True, choices=Tier)
     sensitivity = models.CharField(max_length=12, choices=Sensitivity, db_default="")
     description = models.TextField(db_default="")
@@ -88,6 +89,8 @@ class Asset(models.Model):
     last_loaded_at = models.DateTimeField(null=True)
     dropped_at = models.DateTimeField(null=True)
     is_removed = models.BooleanField(db_default=False, help_text="From its project or its tool.")
+    claimed_cadence = models.DurationField(null=True, help_text="Stated, or its freshness rule's.")
+    # A tool's freshness rule, or an `AssigningRule`'s.
     reported_warn_after = models.DurationField(null=True)
     reported_error_after = models.DurationField(null=True)
 
@@ -98,6 +101,8 @@ class Asset(models.Model):
     quarantined_at: datetime | None
     quality: str
     health: str
+    # Set by `Search.explain`.
+    reasons: list[str]
 
     class Meta:
         indexes = [
@@ -159,13 +164,21 @@ class Curation(models.Model):
     asset = models.OneToOneField(Asset, models.CASCADE, primary_key=True)
     description = models.TextField(blank=True, max_length=20_000)
     owner = models.CharField(blank=True, max_length=200)
+    units = models.TextField(blank=True, max_length=2_000, db_default="", default="")
+    allowed_use = models.TextField(blank=True, max_length=2_000, db_default="", default="")
+    sample_queries = models.TextField(blank=True, max_length=20_000, db_default="", default="")
+    key = ArrayField(models.TextField(), default=list, blank=True, db_default=[])
+    cadence = models.DurationField(null=True, blank=True)
+    retention = models.DurationField(null=True, blank=True)
+    is_deprecated = models.BooleanField(default=False, db_default=False)
+    successor = models.ForeignKey(Asset, models.SET_NULL, null=True, blank=True, related_name="+")
     environment = models.CharField(blank=True, max_length=50)
     tags = ArrayField(models.TextField(), default=list, blank=True)
     sensitivity = models.CharField(blank=True, max_length=12, choices=Sensitivity)
     is_certified = models.BooleanField(null=True, blank=True)
     tier = models.SmallIntegerField(null=True, blank=True, choices=Tier)
     runbook = models.URLField(max_length=1_000, blank=True)
-    columns = models.JSONField(default=dict, help_text="By column name, any of those four fields.")
+    columns = models.JSONField(default=dict, help_text="By name: see `assets.columns`.")
     warn_after = models.DurationField(null=True, blank=True)
     error_after = models.DurationField(null=True, blank=True)
     set_by_yaml = ArrayField(models.TextField(), default=list)
@@ -206,3 +219,13 @@ class SearchEntry(models.Model):
 
     class Meta:
         indexes = [GinIndex(fields=["document"], name="search_document")]
+
+
+class SearchWord(models.Model):
+    """Every word that was ever indexed, for stems and spelling."""
+
+    word = models.TextField(primary_key=True, db_collation="C")
+    stem = models.TextField(db_collation="C")
+
+    class Meta:
+        indexes = [models.Index(fields=["stem"], name="word_by_stem")]

@@ -1,5 +1,8 @@
 from django.db import models
 
+from catalog.models.assets import Tier
+from catalog.models.base import VisibleQuerySet
+
 
 class NamingRule(models.Model):
     """What a team knows of its dataset names. It wins over `catalog.parsing.names`."""
@@ -17,3 +20,23 @@ class NamingRule(models.Model):
 class NamespaceAlias(models.Model):
     alias = models.CharField(max_length=500, unique=True, help_text="A namespace that tools send.")
     namespace = models.CharField(max_length=500, help_text="The one that it stands for.")
+
+
+class AssigningRule(models.Model):
+    """Gives an owner, a tier or a freshness rule to whatever meets all of its conditions."""
+
+    name = models.CharField(max_length=100, unique=True)
+    match = models.CharField(max_length=500, blank=True)
+    namespace = models.CharField(max_length=500, blank=True)
+    schema = models.CharField(max_length=500, blank=True)
+    folder = models.CharField(max_length=500, blank=True)
+    tag = models.CharField(max_length=500, blank=True)
+    dag = models.CharField(max_length=500, blank=True)
+
+    owner = models.CharField(max_length=200, blank=True)
+    tier = models.SmallIntegerField(null=True, blank=True, choices=Tier)
+    warn_after = models.DurationField(null=True, blank=True)
+    error_after = models.DurationField(null=True, blank=True)
+    is_set_by_yaml = models.BooleanField(default=False)
+
+    objects = VisibleQuerySet["AssigningRule"].as_manager()

@@ -1,60 +1,44 @@
-import msgspec
+from collections.abc import Collection, Iterable
 
 from catalog import sql
-from catalog.parsing.facts import Column
-from catalog.parsing.names import leaf_of
-from catalog.search.words import words
+from catalog.search.texts import Text, texts_of
+from catalog.search.words import stem
 
 # PostgreSQL refuses a search document over 1 MB.
-MAX_CHARACTERS_A_WEIGHT = 60_000
-COLUMNS = msgspec.json.Decoder(list[Column])
+MAX_DOCUMENT_BYTES = 800_000
 
-TEXTS = """
-    SELECT
-        id,
-        ARRAY(SELECT name FROM catalog_datasetname WHERE asset_id = asset.id
-            UNION SELECT asset.name),
-        concat_ws(' ', owner, array_to_string(tags, ' '), description, (
-            SELECT jsonb_path_query_array(columns, '$.*.description')
-            FROM catalog_curation WHERE asset_id = asset.id
-        )),
-        namespace,
-        (SELECT body FROM catalog_content WHERE digest = asset.schema_id)
-    FROM catalog_asset AS asset
-    WHERE id = ANY(%(ids)s::bigint[])
-"""
-# Words as typed match a prefix, and stems let `orders` find `order`.
 WRITE = """
     INSERT INTO catalog_searchentry (asset_id, document)
-    SELECT
-        id,
-        setweight(to_tsvector('simple', leaf) || to_tsvector('english', leaf), 'A')
-            || setweight(to_tsvector('simple', meaning) || to_tsvector('english', meaning), 'B')
-            || setweight(to_tsvector('simple', columns) || to_tsvector('english', columns), 'C')
-            || to_tsvector('simple', place)
-    FROM json_to_recordset(%(rows)s::json)
-        AS entry (id bigint, leaf text, meaning text, columns text, place text)
+    SELECT id, document::tsvector
+    FROM json_to_recordset(%(rows)s::json) AS entry (id bigint, document text)
     ON CONFLICT (asset_id) DO UPDATE SET document = excluded.document
+"""
+LEARN = """
+    INSERT INTO catalog_searchword (word, stem)
+    SELECT * FROM json_each_text(%(stems)s::json)
+    ON CONFLICT DO NOTHING
 """
 
 
-def index_assets(ids: list[int]) -> None:
+def index_assets(ids: Collection[int]) -> None:
+    """Call it under the catalog's lock."""
     if not ids:
         return
-    rows = []
-    for asset_id, names, meaning, namespace, schema in sql.query(TEXTS, ids=ids):
-        columns = COLUMNS.decode(schema) if schema else []
-        rows.append(
-            {
-                "id": asset_id,
-                "leaf": _text(*(name[-len(leaf_of(name)) :] for name in names)),
-                "meaning": _text(meaning),
-                "columns": _text(*(c.name for c in columns), *(c.description for c in columns)),
-                "place": _text(*names, namespace),
-            }
-        )
+    rows, vocabulary = [], set[str]()
+    for asset_id, texts in texts_of(ids):
+        rows.append({"id": asset_id, "document": _document(texts, vocabulary)})
     sql.execute(WRITE, rows=sql.as_json(rows))
+    sql.execute(LEARN, stems=sql.as_json({w: stem(w) for w in vocabulary if w.isalpha()}))
 
 
-def _text(*texts: str) -> str:
-    return " ".join(words(" ".join(texts)))[:MAX_CHARACTERS_A_WEIGHT]
+def _document(texts: Iterable[Text], vocabulary: set[str]) -> str:
+    """Each word once, at its greatest weight. Words need no quoting, and no parser of a locale."""
+    by_weight: dict[str, set[str]] = {weight: set() for weight in "ABCD"}
+    for text in texts:
+        by_weight[text.weight].update(text.words)
+    seen, document = set[str](), ""
+    for weight, found in by_weight.items():
+        document += f":1{weight} ".join([*(found - seen), ""])
+        seen |= found
+    vocabulary |= seen
+    return document.encode()[:MAX_DOCUMENT_BYTES].rpartition(b" ")[0].decode()

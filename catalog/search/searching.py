@@ -1,129 +1,107 @@
-"""Finds datasets by words, and counts the values of each facet."""
+"""Finds datasets by words and facets."""
 
-from collections import Counter
-from dataclasses import dataclass
-from functools import reduce
-from operator import and_
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
-from django.contrib.postgres.search import SearchQuery, SearchRank
-from django.db.models import Case, Count, F, Q, When
+import numpy as np
 from django.http import QueryDict
+from django.utils import timezone
 
 from accounts.actors import Actor
-from catalog.models import Asset, Health, Kind
+from catalog.models import Asset, Term
 from catalog.models.assets import AssetQuerySet
-from catalog.parsing.names import PRODUCTION, leaf_of
-from catalog.search.words import parts, tokens
+from catalog.parsing.names import PRODUCTION
+from catalog.search.asking import concepts_in, guess_at
+from catalog.search.explaining import reasons_for
+from catalog.search.facets import HEADINGS, Facet, Faceting
+from catalog.search.matching import Ids, Scores, match
+from catalog.search.ranking import best_first, trust_in
+from catalog.search.traits import traits_of
 
-MAX_WORDS = 12
-VALUES_SHOWN = 12
-# Each facet's parameter, with its heading and its field.
-FACETS = {
-    "health": ("Health", "health"),
-    "owner": ("Owner", "owner"),
-    "tag": ("Tag", "tags"),
-    "platform": ("Platform", "platform"),
-    "kind": ("Kind", "kind"),
-    "environment": ("Environment", "environment"),
-}
-LABELS: dict[str, dict[Any, Any]] = {
-    "kind": dict(Kind.choices),
-    "owner": {"": "No owner"},
-    "health": {
-        Health.RED: "Late or failing",
-        Health.YELLOW: "Delayed or warning",
-        Health.UNKNOWN: "Unknown",
-        Health.GREEN: "Healthy",
-        Health.UNMONITORED: "Not monitored",
-    },
-}
+MAX_TEXT_LENGTH = 500
+LOADED_AT_ONCE = 1_000
 
 
-@dataclass(frozen=True)
-class Choice:
-    value: str
-    label: str
-    count: int
-    is_chosen: bool
+class Hits(Sequence[Asset]):
+    """Datasets in a given order, loaded as they are asked for."""
 
+    def __init__(self, ids: Ids, datasets: AssetQuerySet) -> None:
+        self.ids, self.datasets = ids, datasets
 
-@dataclass(frozen=True)
-class Facet:
-    name: str
-    heading: str
-    choices: list[Choice]
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: Any) -> Any:
+        ids = np.atleast_1d(self.ids[index]).tolist()
+        loaded = {each.id: each for each in self.datasets.filter(id__any=ids)}
+        found = [loaded[asset_id] for asset_id in ids if asset_id in loaded]
+        return found if isinstance(index, slice) else found[0]
+
+    def __iter__(self) -> Iterator[Asset]:
+        for start in range(0, len(self), LOADED_AT_ONCE):
+            yield from self[start : start + LOADED_AT_ONCE]
 
 
 class Search:
     def __init__(self, actor: Actor, parameters: QueryDict) -> None:
-        self.text = parameters.get("q", "").replace("\0", "").strip()[:500]
+        self.actor, self.now = actor, timezone.now()
+        self.text = parameters.get("q", "").replace("\0", "").strip()[:MAX_TEXT_LENGTH]
         self.chosen = {
             name: {value.replace("\0", "") for value in values}
-            for name in FACETS
+            for name in HEADINGS
             if (values := parameters.getlist(name))
         }
-        self.filters = {"environment": {PRODUCTION}} | self.chosen
-        self.query = _query_for(self.text)
-        matches = Asset.objects.visible_to(actor).datasets().filter(is_temporary=False)
-        if self.query:
-            matches = matches.filter(searchentry__document=self.query)
-        elif self.text:  # Only punctuation or emoji, which the index does not hold.
-            matches = matches.filter(name__contains=self.text)
-        self.matches = matches.with_health()
+        self.datasets = Asset.objects.visible_to(actor).datasets()
+        self.concepts = concepts_in(self.text)
 
-    def results(self) -> AssetQuerySet:
-        """An exact name first, then by relevance; with no words, by name."""
-        results = self.matches
-        for name, values in self.filters.items():
-            lookup = "tags__overlap" if name == "tag" else f"{FACETS[name][1]}__in"
-            results = results.filter(**{lookup: list(values)})
-        if not self.query:
-            return results.order_by("leaf", "id")
-        leaf = leaf_of(self.text)
-        exactness = Case(When(Q(leaf=leaf), 20.0), When(Q(leaf=f"{leaf}s"), 10.0), default=0.0)
-        rank = SearchRank(F("searchentry__document"), self.query)
-        return results.order_by((exactness + rank).desc(), "leaf", "id")
+        ids, scores = self._match()
+        self.rows = traits_of(ids)
+        self.scores = np.zeros(len(self.rows))
+        if ids is not None:
+            by_id = np.argsort(ids)
+            self.scores = scores[by_id[np.searchsorted(ids[by_id], self.rows["id"])]]
+        self.faceting = Faceting(self.rows, {"environment": {PRODUCTION}} | self.chosen, self.now)
 
-    def facets(self) -> tuple[int, list[Facet]]:
-        """The number of results, and each facet's counts under the other facets' filters."""
-        fields = [field for _, field in FACETS.values()]
-        groups = self.matches.values_list(*fields).annotate(count=Count("*"))
-        total = 0
-        counts: dict[str, Counter[str]] = {name: Counter() for name in FACETS}
-        for *row, count in groups:
-            values: dict[str, Any] = {
-                name: value if name == "tag" else (value,)
-                for name, value in zip(FACETS, row, strict=True)
-            }
-            missed = [name for name, kept in self.filters.items() if kept.isdisjoint(values[name])]
-            total += 0 if missed else count
-            for name in FACETS if not missed else missed if len(missed) == 1 else ():
-                for value in values[name]:
-                    counts[name][value] += count
-        facets = [
-            Facet(name, FACETS[name][0], self._choices(name, counts[name])) for name in FACETS
-        ]
-        return total, [facet for facet in facets if facet.choices]
+    def results(self, datasets: AssetQuerySet | None = None) -> Hits:
+        """Best first; with no words, by name. `datasets` says what to load with each."""
+        return Hits(self._ids, self.datasets.with_health() if datasets is None else datasets)
 
-    def _choices(self, name: str, counts: Counter[str]) -> list[Choice]:
-        chosen = self.chosen.get(name, set())
-        common = sorted(counts, key=lambda value: (-counts[value], value))[:VALUES_SHOWN]
-        if name == "health":
-            common.sort(key=Health.values.index)
-        labels = LABELS.get(name, {})
-        return [
-            Choice(value, labels.get(value, value), counts[value], value in chosen)
-            for value in dict.fromkeys([*common, *sorted(chosen)])
-        ]
+    def facets(self) -> list[Facet]:
+        facets = [self.faceting.facet(name, self.chosen.get(name, set())) for name in HEADINGS]
+        return [facet for facet in facets if facet.choices]
 
+    def explain(self, hits: Sequence[Asset]) -> None:
+        """Set each one's `reasons`."""
+        reasons = reasons_for([hit.id for hit in hits], self.concepts, self.text)
+        for hit in hits:
+            hit.reasons = reasons.get(hit.id, [f"{self.text} in name"] if self.text else [])
 
-def _query_for(text: str) -> Any:
-    """Every word must match: as a prefix, by its stem, or by its camelCase parts."""
-    queries = []
-    for token in tokens(text)[:MAX_WORDS]:
-        # Tokens hold only letters and digits, so none can be read as an operator.
-        by_parts = " & ".join(f"{part}:*" for part in parts(token))
-        prefixes = SearchQuery(f"{token}:* | ({by_parts})", config="simple", search_type="raw")
-        queries.append(prefixes | SearchQuery(token, config="english"))
-    return reduce(and_, queries) if queries else None
+    def terms(self) -> list[Term]:
+        """The defined terms that the words name."""
+        ids = [term_id for concept in self.concepts for term_id in concept.term_ids]
+        return list(Term.objects.visible_to(self.actor).filter(id__in=ids).exclude(definition=""))
+
+    @cached_property
+    def _ids(self) -> Ids:
+        kept = self.faceting.kept()
+        ids: Ids = self.rows["id"][kept]
+        if not self.text:
+            return ids[np.argsort(self.rows["leaf"][kept], kind="stable")]
+        scores = self.scores + trust_in(self.rows, self.faceting, self.now)
+        return best_first(ids, scores[kept], self.text, self.concepts)
+
+    def _match(self) -> tuple[Ids | None, Scores]:
+        if self.actor.can_read and not self.text:
+            return None, np.zeros(0)
+        if not (self.actor.can_read and self.concepts):  # The index holds no punctuation or emoji.
+            named = self.datasets.filter(name__contains=self.text).values_list("id", flat=True)
+            return np.array(list(named), np.int64), np.zeros(len(named))
+        words = [word for concept in self.concepts for word in concept.words]
+        plain = [word for each in self.concepts if not each.synonyms for word in each.words]
+        guess_at([word for word in plain if not word.is_known])
+        ids, scores = match(self.concepts, self.text)
+        # A slip can also make another word that the catalog has.
+        if not len(ids) and guess_at([word for word in words if not word.guesses]):
+            return match(self.concepts, self.text)
+        return ids, scores

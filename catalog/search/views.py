@@ -12,12 +12,9 @@ from catalog.search.searching import Search
 @vary_on_headers("HX-Request")
 def catalog_page(request: Request) -> HttpResponse:
     search = Search(request.actor, request.GET)
-    total, facets = search.facets()
-    context = {
-        "search": search,
-        "total": total,
-        "facets": facets,
-        "page": paginate(request, search.results(), size=25),
-    }
+    hits = search.results()
+    page = paginate(request, hits, size=25)
+    search.explain(page.rows)
+    context = {"search": search, "total": len(hits), "facets": search.facets(), "page": page}
     template = "_results.html" if request.htmx else "catalog.html"
     return render(request, f"catalog/search/{template}", context)

@@ -30,10 +30,11 @@ EDITS_SHOWN = 500
 @allow(GET=READERS)
 def export_sheet(request: Request) -> HttpResponse:
     """The catalog page's results; with `columns`, a row for each column too."""
-    datasets = with_what_cells_need(Search(request.actor, request.GET).results())
+    search = Search(request.actor, request.GET)
+    datasets = search.results(with_what_cells_need(search.datasets))
 
     def rows() -> Iterator[list[str]]:
-        for dataset in datasets.iterator(chunk_size=1_000):
+        for dataset in datasets:
             cells = cells_of(dataset)
             for column in ["", *(filter(None, cells) if "columns" in request.GET else ())]:
                 yield [dataset.namespace, dataset.name, column, *(cells[column][f] for f in FIELDS)]

@@ -1,5 +1,5 @@
 # Model-labelled, and written before the ranking was tuned.
-# For some of the corpus's dbt projects, all in one catalog: what is typed, and the ending of the
+# With the corpus's dbt projects all in one catalog: what is typed, and the ending of the
 # name of the dataset that is meant. Where projects share a name, any of them counts.
 names:
   medical_claim: medical_claim

@@ -50,9 +50,8 @@ def test_words_find_datasets(api, words, names):
 
 def test_each_facet_is_counted_under_the_others_filters():
     search = Search(OPERATOR, QueryDict("owner=Sales&tag=core"))
-    total, facets = search.facets()
-    counts = {facet.name: {c.value: c.count for c in facet.choices} for facet in facets}
-    assert total == search.results().count() == 1
+    counts = {facet.name: {c.value: c.count for c in facet.choices} for facet in search.facets()}
+    assert len(search.results()) == 1
     assert counts["owner"] == {"Sales": 1, "Supply": 1}
     assert counts["tag"] == {"core": 1}
 

@@ -1,0 +1,127 @@
+"""Filters by facets, and counts each one's values under the others' filters."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catalog.models import Health, Kind, Pulse
+from catalog.search.traits import CODES, LABELLED, Traits
+
+Mask = NDArray[np.bool_]
+
+VALUES_SHOWN = 12
+HEADINGS = {
+    "health": "Health",
+    "cadence": "Cadence",
+    "sensitivity": "Sensitivity",
+    "certified": "Certified",
+    "owner": "Owner",
+    "tag": "Tag",
+    "platform": "Platform",
+    "kind": "Kind",
+    "environment": "Environment",
+}
+# The facets with fixed values, in the order in which they are shown.
+LABELS: dict[str, dict[str, str]] = {
+    "health": {
+        Health.RED: "Late or failing",
+        Health.YELLOW: "Delayed or warning",
+        Health.UNKNOWN: "Unknown",
+        Health.GREEN: "Healthy",
+        Health.UNMONITORED: "Not monitored",
+    },
+    "cadence": {
+        each: f"{each.title()} or better" for each in ("hourly", "daily", "weekly", "monthly")
+    },
+    "sensitivity": {
+        "public": "Public",
+        "internal": "Internal or lower",
+        "confidential": "Confidential or lower",
+        "restricted": "Restricted",
+        "unclassified": "Not classified",
+    },
+    "certified": {"true": "Certified", "false": "Not certified"},
+    "kind": {kind.value: str(kind.label) for kind in Kind},
+}
+CLASS_COUNTS_AS = {
+    "public": ("public", "internal", "confidential"),
+    "internal": ("internal", "confidential"),
+    "": ("unclassified",),
+}
+PERIOD_SECONDS = np.array([1, 24, 24 * 7, 24 * 31]) * 3_600
+# A daily table may be learned or promised as 26 hours, and may miss one load.
+CADENCE_LEEWAY, PERIODS_MISSED = 1.25, 2
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str
+    label: str
+    count: int
+    is_chosen: bool
+
+
+@dataclass(frozen=True)
+class Facet:
+    name: str
+    heading: str
+    choices: list[Choice]
+
+
+class Faceting:
+    def __init__(self, rows: Traits, filters: dict[str, set[str]], now: datetime) -> None:
+        self.codes = {name: rows[name].astype(np.intp) for name in LABELLED}
+        self.codes["health"] = _health_as_read(rows, now)
+        self.codes["cadence"] = _kept_cadence(rows, now)
+        self.passes = {name: self.having(name, *values) for name, values in filters.items()}
+        self.everything = np.ones(len(rows), bool)
+
+    def having(self, name: str, *values: str) -> Mask:
+        asked = set(values)
+        by_code = [not asked.isdisjoint(_counts_as(name, each)) for each in CODES[name].values]
+        return np.array(by_code, bool)[self.codes[name]]
+
+    def kept(self, but: str = "") -> Mask:
+        masks = [mask for name, mask in self.passes.items() if name != but]
+        kept: Mask = np.logical_and.reduce([self.everything, *masks])
+        return kept
+
+    def facet(self, name: str, chosen: set[str]) -> Facet:
+        counts = Counter[str]()
+        for code, count in enumerate(np.bincount(self.codes[name][self.kept(but=name)]).tolist()):
+            for value in _counts_as(name, CODES[name].values[code]) if count else ():
+                counts[value] += count
+        labels = LABELS.get(name, {})
+        common = [value for value in labels if counts[value] or value in chosen]
+        common = common or sorted(counts, key=lambda value: (-counts[value], value))[:VALUES_SHOWN]
+        choices = [
+            Choice(value, labels.get(value, value or f"No {name}"), counts[value], value in chosen)
+            for value in dict.fromkeys([*common, *sorted(chosen)])
+        ]
+        return Facet(name, HEADINGS[name], choices)
+
+
+def _counts_as(name: str, values: tuple[str, ...]) -> tuple[str, ...]:
+    return CLASS_COUNTS_AS.get(values[0], values) if name == "sensitivity" else values
+
+
+def _health_as_read(rows: Traits, now: datetime) -> NDArray[np.intp]:
+    """As `catalog.models.status.health_as_read` decides it in SQL."""
+    code, stored = CODES["health"].of, rows["health"].astype(np.intp)
+    if Pulse.recent(now).exists():
+        is_doubted = (stored == code(Health.GREEN)) & (rows["valid_until"] <= now.timestamp())
+    else:
+        is_doubted = stored != code(Health.UNMONITORED)
+    return np.where(is_doubted, code(Health.UNKNOWN), stored)
+
+
+def _kept_cadence(rows: Traits, now: datetime) -> NDArray[np.intp]:
+    """A cadence counts only as far as the last load bears it out."""
+    age = now.timestamp() - rows["loaded_at"]
+    period = np.maximum(rows["cadence"] / CADENCE_LEEWAY, age / PERIODS_MISSED)
+    names = list(LABELS["cadence"])
+    codes = np.array([CODES["cadence"].of(*names[at:]) for at in range(len(names) + 1)])
+    return codes[np.searchsorted(PERIOD_SECONDS, period)]  # NaN sorts last.

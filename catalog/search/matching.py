@@ -1,0 +1,60 @@
+"""Asks the index which datasets match, and how well their words do."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catalog import sql
+from catalog.search.asking import Concept
+from catalog.search.words import whole
+
+Ids = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+# Weights this far apart let one rank tell the weightiest place in which a word stands.
+RANK = "float4send(ts_rank('{{1e-12, 1e-8, 1e-4, 1}}', document, %({0})s::tsquery))"
+WEIGHT_BOUNDS = (1e-15, 1e-10, 1e-6, 1e-3)
+WORTH_BY_WEIGHT = np.array([0, 0.15, 0.35, 0.5, 1])  # Absent, then D up to A.
+# Of a word's worth, where it matches otherwise than as typed or by its stem.
+AS_SYNONYM, AS_GUESS, AS_PREFIX = 0.85, 0.8, 0.7
+WHOLE_NAME_BONUS = 1.5
+
+# One value for all rows: reading 100,000 rows one by one takes longer than finding them.
+MATCHES = """
+    SELECT string_agg(int8send(asset_id) || {ranks}, '')
+    FROM catalog_searchentry
+    WHERE document @@ %(query)s::tsquery
+"""
+
+
+def match(concepts: list[Concept], text: str) -> tuple[Ids, Scores]:
+    ways = [
+        [
+            (1.0, _any(word.forms)),
+            (AS_GUESS, _any(word.guesses)),
+            (AS_PREFIX, _any(f"{part}:*" for part in {word.typed, *word.parts})),
+            (AS_SYNONYM, _any(concept.synonym_words)),
+        ]
+        for concept in concepts
+        for word in concept.words
+    ]
+    has_parts = len(ways) > 1 or len(concepts[0].words[0].parts) > 1
+    queries = list({query for each in ways for _, query in each if query})
+    queries += [whole(text)] if has_parts else []
+    parameters = {f"way{number}": query for number, query in enumerate(queries)}
+    [(packed,)] = sql.query_binary(
+        MATCHES.format(ranks=" || ".join(map(RANK.format, parameters))),
+        query=" & ".join(concept.query for concept in concepts),
+        **parameters,
+    )
+    rows = np.frombuffer(packed or b"", [("id", ">i8"), ("ranks", ">f4", (len(queries),))])
+    worths = WORTH_BY_WEIGHT[np.digitize(rows["ranks"], WEIGHT_BOUNDS)]
+    worth = dict(zip(queries, worths.T, strict=True))
+    best = [np.max([share * worth[q] for share, q in each if q], axis=0) for each in ways]
+    bonus = WHOLE_NAME_BONUS * worth[whole(text)] if has_parts else 0
+    return rows["id"].astype(np.int64), np.mean(best, axis=0) + bonus
+
+
+def _any(words: Iterable[str]) -> str:
+    return " | ".join(sorted(words))
