@@ -1,7 +1,7 @@
 """All that a dataset is found by: what the index holds, and what a hit's reasons quote."""
 
 from collections.abc import Collection, Iterator, Set
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -22,7 +22,7 @@ TEXTS = """
             WHERE asset_id = asset.id
         ),
         (SELECT body FROM catalog_content WHERE digest = asset.schema_id),
-        curation.units || ' ' || curation.allowed_use, curation.columns
+        curation.units || ' ' || curation.allowed_use, curation.columns::text
     FROM catalog_asset AS asset
     LEFT JOIN LATERAL (
         SELECT * FROM catalog_curation WHERE asset_id = asset.id LIMIT 1
@@ -59,7 +59,7 @@ def _texts(
     terms: list[str],
     schema: str | None,
     use: str | None,
-    written: dict[str, Any] | None,
+    curated: str | None,
 ) -> Iterator[Text]:
     names = dict.fromkeys([shown, *(name for name, _ in named)])
     for name in names:
@@ -70,7 +70,7 @@ def _texts(
         yield Text("B", "tag", tag, words(tag))
     yield Text("B", "definition", "", words(f"{description} {use or ''}"))
 
-    columns, written = COLUMNS.decode(schema) if schema else [], written or {}
+    columns, written = COLUMNS.decode(schema or "[]"), msgspec.json.decode(curated or "{}")
     for column in columns:
         yield Text("C", "column", column.name, name_words(column.name))
     yield Text("C", "owner", owner, words(owner))
