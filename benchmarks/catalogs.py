@@ -34,6 +34,11 @@ SUFFIXES = ("id", "name", "cents", "at", "count", "code", "flag", "rate")
 COLUMN_NAMES = [f"{word}_{suffix}" for suffix in SUFFIXES for word in WORDS]
 OWNERS = 200
 RUNS_WITH_INPUTS = 3  # Older runs keep their output's row alone, which halves the time to build.
+COPIED = {
+    "catalog_run": "id",
+    "catalog_access": "activity_id",
+    "catalog_checkresult": "activity_id",
+}
 FACTS = """format(
     '{{"id":"%s","is_run":true,"first_at":%s,"last_at":%3$s,"details":{{}},"ending":[1,%3$s]}}',
     {id}, to_json(started_at - {shift}), to_json(ended_at - {shift})
@@ -129,6 +134,13 @@ class Catalog:
             "outputs": [{"namespace": NAMESPACE, "name": self.name_of(number), "facets": facets}],
         }
 
+    def events(self, at):
+        return (self.event(number, at) for number in range(self.sizes.datasets))
+
+    def varied(self, table):
+        """SQL for the columns that should differ in the copy made `n` hours earlier."""
+        return {}
+
     def definitions(self):
         """Fifty each of dashboards, reports and consumers, half of them below the hub."""
         for n in range(50):
@@ -140,8 +152,7 @@ class Catalog:
             yield {"consumer": f"Consumer {n}", "reads": name, "contact": f"team{n}@example.com"}
 
     def build(self):
-        at = datetime.now(UTC) - timedelta(minutes=1)
-        events = (self.event(number, at) for number in range(self.sizes.datasets))
+        events = self.events(datetime.now(UTC) - timedelta(minutes=1))
         while batch := list(islice(events, 1_000)):
             answer = self.server.request(
                 "POST", "/api/v1/lineage/batch", msgspec.json.encode(batch)
@@ -149,10 +160,10 @@ class Catalog:
             assert answer.json()["failed_events"] == [], answer.text
         self.server.settle()
         self.server.apply(json.dumps(list(self.definitions())))
-        _add_earlier_runs(self.server, self.sizes.runs // self.sizes.datasets - 1)
+        _add_earlier_runs(self.server, self.sizes.runs // self.sizes.datasets - 1, self.varied)
 
 
-def _add_earlier_runs(server, copies):
+def _add_earlier_runs(server, copies, varied):
     """One an hour. Building the indexes afterwards is several times faster."""
 
     def copy(table, key):
@@ -174,6 +185,8 @@ def _add_earlier_runs(server, copies):
                 key: new_id,
                 "facts": FACTS.format(id=new_id, shift=shift),
                 "execution": "NULL",
+                "run_id": new_id,
+                **varied(table),
             }
             values = [
                 special.get(
@@ -185,10 +198,13 @@ def _add_earlier_runs(server, copies):
                     [table],
                 )
             ]
-            kept = f"is_output OR n < {RUNS_WITH_INPUTS}" if key == "activity_id" else "true"
+            kept = f"is_output OR n < {RUNS_WITH_INPUTS}" if table == "catalog_access" else "true"
+            # Oldest first, so that a job's runs lie as far apart on disk as they really would.
+            connection.execute(f"CREATE TEMPORARY TABLE latest AS TABLE {table}")
             connection.execute(
                 f"INSERT INTO {table} SELECT {', '.join(values)} "
-                f"FROM {table}, generate_series(1, {copies}) AS n WHERE {kept}"
+                f"FROM generate_series({copies}, 1, -1) AS n, "
+                f"LATERAL (SELECT * FROM latest WHERE n > 0 AND ({kept}) OFFSET 0) AS latest"
             )
             connection.execute(f"ALTER TABLE {table} ADD CONSTRAINT {primary} {definition}")
             for name, statement in indexes:
@@ -197,7 +213,7 @@ def _add_earlier_runs(server, copies):
 
     if copies > 0:
         with ThreadPoolExecutor() as pool:
-            list(pool.map(copy, ("catalog_run", "catalog_access"), ("id", "activity_id")))
+            list(pool.map(copy, COPIED, COPIED.values()))
     with database.connect(server.database) as connection:
         connection.execute(
             "UPDATE catalog_edge SET first_seen_at = first_seen_at - %s WHERE job_id IS NOT NULL",
@@ -207,13 +223,13 @@ def _add_earlier_runs(server, copies):
 
 
 @contextmanager
-def big_catalog(folder, sizes):
+def big_catalog(folder, sizes, kind=Catalog):
     """A running server with this catalog."""
     schema = b"".join(path.read_bytes() for path in sorted(CHECKOUT.glob("*/migrations/0*.py")))
-    name = "-".join(map(str, (*astuple(sizes), digest(schema)[:8])))
+    name = "-".join(map(str, (kind.__name__, *astuple(sizes), digest(schema)[:8])))
     folder = Path(os.environ.get("BENCHMARK_CATALOGS") or folder) / name
     folder.mkdir(parents=True, exist_ok=True)
-    catalog, built = Catalog(sizes), folder / "built"
+    catalog, built = kind(sizes), folder / "built"
     assert built.exists() or not any(folder.iterdir()), f"{folder} is half built; remove it."
     with Server(folder) as catalog.server:
         if not built.exists():

@@ -21,6 +21,7 @@ _TIME_LOADER: Any = psycopg.adapters.get_loader(
 class Lock(IntEnum):
     CATALOG = 0x4857_0001
     JUDGING = 0x4857_0002
+    SUMMARIES = 0x4857_0008
 
 
 @contextmanager

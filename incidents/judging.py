@@ -11,6 +11,7 @@ from catalog import sql
 from catalog.assets.merging import repoint
 from catalog.isolating import isolate
 from catalog.models import Asset, Change, Pulse, Status
+from catalog.runs.summarising import note_changed
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
 from incidents.models import Finding, FindingKind, Follow, Lesson, MonitorSettings, StatusPeriod
@@ -61,6 +62,7 @@ def judge(now: datetime) -> Round:
     sql.take_lock(sql.Lock.JUDGING)
     [(horizon,)] = sql.query(HORIZON, now=now)
     changes = list(map(ToJudge._make, sql.query(CLAIM, limit=BATCH_CHANGES)))
+    note_changed(change.job_id for change in changes)
     due = Status.objects.filter(valid_until__lte=horizon).values_list("asset_id", flat=True)
     deadlines = [ToJudge(asset_id, None, horizon) for asset_id in due[:BATCH_CHANGES]]
     overlong = [ToJudge(None, job_id, at) for job_id, at in review_running(horizon).items()]

@@ -9,6 +9,7 @@ from metadata_app.operations.database import connection_parameters
 SECONDS_BETWEEN = {
     "headwater.process_events": 5,
     "headwater.deliver_messages": 5,
+    "headwater.summarise_jobs": 5,
     "headwater.ping_heartbeat": 60,
     "headwater.start_dashboard_syncs": 5,
     "headwater.start_due_scans": 10,

@@ -14,7 +14,8 @@ from catalog.dashboards.tools.syncing import claim_due
 from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS, SCANS
 from catalog.lineage.inferring import infer_stale
-from catalog.models import Derivation
+from catalog.models import Derivation, QueuedEvent
+from catalog.runs.summarising import summarise_some
 from catalog.warehouses import scheduling
 from incidents.alerts.advisories import tell_owners_and_consumers
 from incidents.alerts.telling import has_more_soon
@@ -34,6 +35,7 @@ _processing_slots = threading.Semaphore(2)
 _awaiting_slots = threading.Semaphore(1)
 _parsing_slots = threading.Semaphore(1)
 _delivery_slots = threading.Semaphore(1)
+_summary_slots = threading.Semaphore(1)
 
 
 @app.task(name=PROCESS_EVENTS)
@@ -97,6 +99,18 @@ def deliver_messages() -> None:
         deliver_due()
     finally:
         _delivery_slots.release()
+
+
+@app.task(name="headwater.summarise_jobs")
+def summarise_jobs() -> None:
+    """It gives way to a backlog, taking one batch a turn."""
+    if not _summary_slots.acquire(blocking=False):
+        return
+    try:
+        while summarise_some() and not QueuedEvent.objects.filter(reason="").exists():
+            pass
+    finally:
+        _summary_slots.release()
 
 
 @app.task(name="headwater.ping_heartbeat")

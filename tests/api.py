@@ -86,3 +86,9 @@ class InProcessApi(Api):
         judge(timezone.now())
         while self.get("ingestion")["pending"]:
             judge(timezone.now())
+
+    def summarise(self):
+        from catalog.runs.summarising import summarise_some
+
+        while summarise_some():
+            pass

@@ -22,6 +22,7 @@ from catalog.models.rules import AssigningRule, NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.samples import MetricSample
 from catalog.models.status import Health, Pulse, Status
+from catalog.models.summaries import JobSummary, Mark, StaleSummary
 from catalog.models.warehouses import (
     CheckRule,
     DriftMeasure,
@@ -59,8 +60,10 @@ __all__ = [
     "Health",
     "Heartbeat",
     "Job",
+    "JobSummary",
     "Kind",
     "Listed",
+    "Mark",
     "Measurement",
     "Metric",
     "MetricSample",
@@ -88,6 +91,7 @@ __all__ = [
     "SearchWord",
     "Source",
     "SourceTable",
+    "StaleSummary",
     "State",
     "Status",
     "Term",

@@ -33,4 +33,14 @@ class CheckResult(models.Model):
     evidence = models.JSONField(null=True, help_text="Evidence, of a check that Headwater ran.")
 
     class Meta:
-        indexes = [models.Index(fields=["check_key", "checked_at"], name="results_of_check")]
+        indexes = [
+            models.Index(
+                fields=["check_key", "checked_at"], include=["result"], name="results_of_check"
+            ),
+            models.Index(
+                fields=["checked_at"],
+                condition=~models.Q(result=Result.PASS),
+                include=["check_key", "result"],
+                name="results_not_passed",
+            ),
+        ]

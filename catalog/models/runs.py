@@ -3,6 +3,8 @@ from functools import cached_property
 from typing import Self
 
 import msgspec
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -10,6 +12,7 @@ from django.urls import reverse
 from catalog.models.assets import Content, DatasetName
 from catalog.models.base import UNCHECKED, VisibleQuerySet
 from catalog.parsing.facts import Activity, JobDetails
+from catalog.parsing.names import PRODUCTION
 
 
 class State(models.TextChoices):
@@ -24,6 +27,8 @@ class Job(models.Model):
     namespace = models.TextField()
     name = models.TextField()
     details = models.TextField(help_text="JobDetails, as JSON.")
+    owner = models.TextField(db_default="")
+    tags = ArrayField(models.TextField(), db_default=[])
 
     objects = VisibleQuerySet["Job"].as_manager()
 
@@ -42,6 +47,9 @@ class RunQuerySet(VisibleQuerySet["Run"]):
     def without_steps(self) -> Self:
         """Steps fold under their parent, unless one is what tells of a failure."""
         return self.filter(Q(is_step=False) | Q(state=State.FAILED, is_echo=False))
+
+
+_DRAWN = ("state", "is_lost", "is_step", "is_echo", "environment")
 
 
 class Run(models.Model):
@@ -70,13 +78,21 @@ class Run(models.Model):
     heard_at = models.DateTimeField(help_text="The time of its latest event.")
     review_at = models.DateTimeField(help_text="When to see whether it has been silent too long.")
     is_lost = models.BooleanField()
+    environment = models.TextField(db_default=PRODUCTION)
+    host = models.TextField(db_default="")
+    revision = models.TextField(db_default="", db_collation="C")
+    retry_count = models.IntegerField(db_default=0)
+    labels = ArrayField(models.TextField(), null=True, help_text="`tag:...` and `partition:...`.")
     facts = models.TextField(help_text="Activity, as JSON.")
 
     objects = RunQuerySet.as_manager()
 
     class Meta:
         indexes = [
-            models.Index(fields=["job", "happened_at"], name="run_of_job"),
+            # With what they include, this and `run_not_succeeded` draw a heatmap by themselves.
+            models.Index(
+                fields=["job", "happened_at"], include=["started_at", *_DRAWN], name="run_of_job"
+            ),
             models.Index(fields=["happened_at"], name="run_by_time"),
             models.Index(
                 fields=["review_at"],
@@ -86,8 +102,22 @@ class Run(models.Model):
             models.Index(
                 fields=["state", "happened_at"],
                 condition=~Q(state=State.SUCCEEDED),
+                include=["job", *_DRAWN[1:]],
                 name="run_not_succeeded",
             ),
+            # Each is partial, so a run that does not report the thing costs nothing more to store.
+            *(
+                models.Index(fields=[name, "happened_at"], condition=~Q((name, usual)), name=index)
+                for index, name, usual in (
+                    ("run_by_environment", "environment", PRODUCTION),
+                    ("run_by_host", "host", ""),
+                    ("run_by_revision", "revision", ""),
+                )
+            ),
+            models.Index(
+                fields=["happened_at"], condition=Q(retry_count__gt=0), name="run_retried"
+            ),
+            GinIndex(fields=["labels"], condition=Q(labels__isnull=False), name="run_by_label"),
             models.Index(
                 fields=["parent_id"], condition=Q(parent_id__isnull=False), name="run_children"
             ),
@@ -141,6 +171,8 @@ class Access(models.Model):
     sources_are_firm = models.BooleanField(help_text="From a succeeded or streaming run.")
     queries_id = models.UUIDField(null=True, help_text="The content of the SQL that wrote it.")
     partition = models.TextField(null=True)  # noqa: DJ001
+    version = models.TextField(null=True)  # noqa: DJ001
+    schema_version = models.TextField(null=True, help_text="Declared by a writer.")  # noqa: DJ001
 
     loaded_at = models.DateTimeField(null=True)
     is_stream = models.BooleanField()
@@ -186,5 +218,15 @@ class Access(models.Model):
                 fields=["job", "happened_at"],
                 condition=Q(offsets__isnull=False),
                 name="access_offsets",
+            ),
+            models.Index(
+                fields=["name", "version"],
+                condition=Q(version__isnull=False),
+                name="access_versions",
+            ),
+            models.Index(
+                fields=["name", "schema_version"],
+                condition=Q(schema_version__isnull=False),
+                name="access_schema_versions",
             ),
         ]

@@ -116,6 +116,11 @@ class Attempt(Record):
     will_be_retried: bool = False  # By its orchestrator, should it fail.
 
 
+class Place(Record):
+    environment: str = ""
+    host: str = ""
+
+
 class JobType(Record):
     integration: str = ""
     kind: str = ""
@@ -161,7 +166,9 @@ class Usage(Claims):
     queries: Claim[str] | None = None  # The digest of its Queries, if not its activity's.
     statistics: Claim[Statistics] | None = None
     version: Claim[str] | None = None
-    partition: Claim[str] | None = None
+    schema_version: Claim[str] | None = None
+    partition: Claim[str] | None = None  # In its path.
+    partitions: Claim[list[str]] | None = None  # The keys that a facet lists.
     lifecycle: Claim[Lifecycle | None] | None = None
     offsets: Claim[dict[str, tuple[int, int]]] | None = None  # First and last, by partition.
     seen_load: Claim[datetime] | None = None  # The time of its newest row.
@@ -173,6 +180,7 @@ class ActivityDetails(Claims):
     reporter: Claim[str] | None = None
     type: Claim[JobType] | None = None
     is_production: Claim[bool] | None = None
+    place: Claim[Place] | None = None
     parent: Claim[str] | None = None
     interval: Claim[tuple[datetime | None, datetime | None]] | None = None
     failure: Claim[Failure | None] | None = None

@@ -16,8 +16,11 @@ from catalog.parsing.facts import (
     Usage,
     value_of,
 )
+from catalog.parsing.names import DEVELOPMENT, ENVIRONMENTS, PRODUCTION
 
 MAX_EDGES_A_RUN = 250_000
+MOST_LABELS = 2_000
+LONGEST_INDEXED = 300  # Characters. An index entry may not pass 2,700 bytes.
 STATES = {
     Ending.SUCCEEDED: State.SUCCEEDED.value,
     Ending.ABORTED: State.ABORTED.value,
@@ -71,6 +74,34 @@ class Meaning:
         parts = {each for partition in written for each in _NAMED_PART.findall(partition)}
         return key_of(*sorted(parts)) if parts else None
 
+    @property
+    def environment(self) -> str:
+        details = self.activity.details
+        if value_of(details.is_production) is not False:
+            return PRODUCTION
+        named = details.place.value.environment if details.place else ""
+        return ENVIRONMENTS.get(named, named) or DEVELOPMENT
+
+    @property
+    def labels(self) -> list[str] | None:
+        """Its tags, and the partitions that it read or wrote, as the runs list looks them up."""
+        found = {label("tag", tag) for tag in value_of(self.activity.details.tags) or ()}
+        for usage in (*self.activity.inputs.values(), *self.outputs.values()):
+            if usage.partition or usage.partitions:
+                keys = partitions_of(usage)
+                parts = (part for key in keys for part in key.split("/"))
+                found.update(label("partition", each) for each in (*keys, *parts))
+        return sorted(found)[-MOST_LABELS:] if found else None
+
+    def schema_version(self, usage: Usage) -> str | None:
+        """A load event gives it as a tag of the run."""
+        if usage.schema_version:
+            return usage.schema_version.value
+        for tag in value_of(self.activity.details.tags) or ():
+            if tag.startswith("schema_version:"):
+                return tag.partition(":")[2]
+        return None
+
     def loaded_at(self, usage: Usage) -> datetime | None:
         """When this activity last put new data into one of its outputs."""
         if usage.seen_load:
@@ -93,6 +124,15 @@ class Meaning:
         if lifecycle and self.state in (SUCCEEDED, None):
             return {"drop": True, "create": False}.get(lifecycle.change)
         return None
+
+
+def label(kind: str, text: str) -> str:
+    return f"{kind}:{text[:LONGEST_INDEXED]}"
+
+
+def partitions_of(usage: Usage) -> list[str]:
+    listed = value_of(usage.partitions) or []
+    return sorted({*listed, usage.partition.value}) if usage.partition else listed
 
 
 def meaning_of(activity: Activity) -> Meaning:

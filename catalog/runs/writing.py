@@ -6,11 +6,12 @@ from datetime import datetime
 import msgspec
 
 from catalog import sql
+from catalog.assets.refreshing import owner_among
 from catalog.models import Access, Heartbeat, Job, Measurement, Run
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, Facts, JobDetails, Usage, value_of
 from catalog.parsing.names import Name
-from catalog.runs.meaning import FAILED, RUNNING, SUCCEEDED, Meaning, meaning_of
+from catalog.runs.meaning import FAILED, LONGEST_INDEXED, RUNNING, SUCCEEDED, Meaning, meaning_of
 
 ACTIVITY = msgspec.json.Decoder(Activity)
 JOB_DETAILS = msgspec.json.Decoder(JobDetails)
@@ -87,15 +88,21 @@ class Update:
 
 
 def write_jobs(names: dict[str, Name], details: dict[str, JobDetails]) -> None:
-    merged = {key: sql.as_json(known) for key, known in details.items()}
+    merged = dict(details)
     for key, stored in sql.query(STORED_JOBS, keys=list(names)):
-        known = JOB_DETAILS.decode(stored)
-        known.absorb(details[key])
-        merged[key] = sql.as_json(known)
-        if merged[key] == stored:
+        merged[key] = JOB_DETAILS.decode(stored)
+        merged[key].absorb(details[key])
+        if sql.as_json(merged[key]) == stored:
             del merged[key]
     rows = [
-        {"key": key, "namespace": names[key].namespace, "name": names[key].name, "details": known}
+        {
+            "key": key,
+            "namespace": names[key].namespace,
+            "name": names[key].name,
+            "details": sql.as_json(known),
+            "owner": owner_among(value_of(known.owners) or []),
+            "tags": value_of(known.tags) or [],
+        }
         for key, known in merged.items()
     ]
     sql.upsert(Job, rows)
@@ -144,6 +151,7 @@ def _run_row(meaning: Meaning) -> sql.Row:
     activity = meaning.activity
     failure = value_of(activity.details.failure)
     parent = value_of(activity.details.parent)
+    place, code, attempt = activity.details.place, activity.details.code, activity.details.attempt
     return {
         "id": activity.id,
         "job_id": meaning.job,
@@ -165,6 +173,11 @@ def _run_row(meaning: Meaning) -> sql.Row:
         "heard_at": activity.last_at,
         "review_at": activity.last_at,
         "is_lost": False,
+        "environment": meaning.environment,
+        "host": place.value.host if place else "",
+        "revision": code.value.revision[:LONGEST_INDEXED] if code else "",
+        "retry_count": min(max((attempt.value.number or 1) - 1, 0), 10**9) if attempt else 0,
+        "labels": meaning.labels,
         "facts": sql.as_json(activity),
     }
 
@@ -193,6 +206,8 @@ def _access_row(meaning: Meaning, key: str, usage: Usage, is_output: bool) -> sq
         if is_output
         else None,
         "partition": value_of(usage.partition),
+        "version": usage.version.value[:LONGEST_INDEXED] or None if usage.version else None,
+        "schema_version": meaning.schema_version(usage) if is_output else None,
         "sources_are_firm": meaning.state == SUCCEEDED
         or meaning.is_stream
         or meaning.activity.is_definition,

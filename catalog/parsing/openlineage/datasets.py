@@ -19,6 +19,7 @@ from catalog.parsing.names import Name, dataset_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH, Dataset, Facets
 from catalog.parsing.openlineage.reading import (
+    MAX_LABEL_LENGTH,
     Reading,
     as_text,
     check_outcomes,
@@ -28,6 +29,7 @@ from catalog.parsing.openlineage.reading import (
 )
 
 REMEMBERED_BYTES = 8_192
+MOST_PARTITIONS = 1_000
 
 
 def read_dataset(reading: Reading, dataset: Dataset, usages: dict[str, Usage]) -> None:
@@ -92,8 +94,15 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
         usage.seen_load = reading.claim(min(load.loaded_at, reading.at))
     if version := reading.facet(sent, "version", facets.Version):
         usage.version = reading.claim(as_text(version.dataset_version))
-    if (read := reading.facet(sent, "headwater_usage", facets.HeadwaterOffsets)) and read.offsets:
-        usage.offsets = reading.claim(_numeric(read.offsets))
+    if subset := reading.facet(sent, "subset", facets.Subset):
+        condition = subset.output_condition or subset.input_condition
+        _list_partitions(reading, condition.partitions if condition else None, usage)
+    if said := reading.facet(sent, "headwater_usage", facets.HeadwaterUsage):
+        _list_partitions(reading, said.partitions, usage)
+        if said.offsets:
+            usage.offsets = reading.claim(_numeric(said.offsets))
+        if said.schema_version is not None:
+            usage.schema_version = reading.claim(as_text(said.schema_version)[:MAX_LABEL_LENGTH])
     if assertions := reading.facet(sent, "dataQualityAssertions", facets.Assertions):
         earlier = usage.checks.value if usage.checks else []
         usage.checks = reading.claim(earlier + check_outcomes(assertions.assertions))
@@ -104,6 +113,12 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
             reading.facts.add_dataset(previous)
         value = Lifecycle(change, previous.key if previous else "") if change else None
         usage.lifecycle = reading.claim(value)
+
+
+def _list_partitions(reading: Reading, sent: list[facets.Partition] | None, usage: Usage) -> None:
+    keys = {as_text(each.key or each.identifier)[:MAX_LABEL_LENGTH] for each in sent or ()}
+    if keys := keys - {""}:
+        usage.partitions = reading.claim(sorted(keys)[-MOST_PARTITIONS:])
 
 
 def _numeric(offsets: list[facets.Offsets]) -> dict[str, tuple[int, int]]:

@@ -194,6 +194,7 @@ class Airflow(Facet):
 
 class HeadwaterContext(Facet):
     environment: str | None = None
+    host: Scalar = None
     retry_count: int | None = None
     max_retries: int | None = None
 
@@ -204,8 +205,24 @@ class Offsets(Shape):
     end: Scalar = None
 
 
-class HeadwaterOffsets(Facet):
+class Partition(Shape):
+    key: Scalar = None  # In `headwater_usage`.
+    identifier: Scalar = None  # In `subset`.
+
+
+class HeadwaterUsage(Facet):
     offsets: list[Offsets] | None = None
+    schema_version: Scalar = None
+    partitions: list[Partition] | None = None
+
+
+class Condition(Shape):
+    partitions: list[Partition] | None = None
+
+
+class Subset(Facet):
+    input_condition: Condition | None = None
+    output_condition: Condition | None = None
 
 
 class HeadwaterLoad(Facet):

@@ -5,12 +5,27 @@ from datetime import datetime
 from uuid import UUID
 
 from catalog.parsing.digests import key_of
-from catalog.parsing.facts import Activity, ActivityDetails, Attempt, Code, Failure, JobType, Usage
+from catalog.parsing.facts import (
+    Activity,
+    ActivityDetails,
+    Attempt,
+    Code,
+    Failure,
+    JobType,
+    Place,
+    Usage,
+)
 from catalog.parsing.names import ENVIRONMENTS, PRODUCTION, job_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.datasets import identify, state_sources
 from catalog.parsing.openlineage.envelope import Facets, Job
-from catalog.parsing.openlineage.reading import Reading, as_text, check_outcomes, labels
+from catalog.parsing.openlineage.reading import (
+    MAX_LABEL_LENGTH,
+    Reading,
+    as_text,
+    check_outcomes,
+    labels,
+)
 from catalog.parsing.queries import Query
 from catalog.parsing.times import parse_time
 
@@ -63,6 +78,9 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
         details.tags = reading.claim(labels(tags.tags))
     if tests := reading.facet(sent, "test", facets.Tests):
         details.checks = reading.claim(check_outcomes(tests.tests))
+    if context := reading.facet(sent, "headwater_context", facets.HeadwaterContext):
+        place = (as_text(each)[:MAX_LABEL_LENGTH] for each in (context.environment, context.host))
+        details.place = reading.claim(Place(*place))
     airflow = reading.facet(sent, "airflow", facets.Airflow)
     if airflow and airflow.dag_run and airflow.dag_run.run_id:
         task = airflow.task_instance or facets.AirflowTaskInstance()
@@ -71,7 +89,7 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
         has_more = isinstance(retries, int) and 0 < (task.try_number or 0) <= retries
         attempt = Attempt(execution, task.try_number, task.log_url or "", has_more)
         details.attempt = reading.claim(attempt)
-    elif context := reading.facet(sent, "headwater_context", facets.HeadwaterContext):
+    elif context:
         named = context.environment or PRODUCTION
         details.is_production = reading.claim(ENVIRONMENTS.get(named) == PRODUCTION)
         links = reading.facet(sent, "headwater_links", facets.HeadwaterLinks)
