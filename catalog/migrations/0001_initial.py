@@ -334,6 +334,13 @@ class Migration(migrations.Migration):
                 ("namespace", models.TextField()),
                 ("name", models.TextField()),
                 ("details", models.TextField(help_text="JobDetails, as JSON.")),
+                ("owner", models.TextField(db_default="")),
+                (
+                    "tags",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), db_default=[], size=None
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -353,6 +360,22 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("listed_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Mark",
+            fields=[
+                (
+                    "subject",
+                    models.UUIDField(
+                        help_text="A run's id, or a release's key.",
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("is_good", models.BooleanField()),
+                ("marked_by", models.TextField()),
+                ("marked_at", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -701,6 +724,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_lost", models.BooleanField()),
+                ("environment", models.TextField(db_default="production")),
+                ("host", models.TextField(db_default="")),
+                ("revision", models.TextField(db_collation="C", db_default="")),
+                ("retry_count", models.IntegerField(db_default=0)),
+                (
+                    "labels",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        help_text="`tag:...` and `partition:...`.",
+                        null=True,
+                        size=None,
+                    ),
+                ),
                 ("facts", models.TextField(help_text="Activity, as JSON.")),
             ],
         ),
@@ -845,6 +881,17 @@ class Migration(migrations.Migration):
                     "readers",
                     models.JSONField(
                         default=list, help_text="Pairs of name and count, most first."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="StaleSummary",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
             ],
@@ -1168,7 +1215,17 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["check_key", "checked_at"], name="results_of_check")
+                    models.Index(
+                        fields=["check_key", "checked_at"],
+                        include=("result",),
+                        name="results_of_check",
+                    ),
+                    models.Index(
+                        condition=models.Q(("result", "pass"), _negated=True),
+                        fields=["checked_at"],
+                        include=("check_key", "result"),
+                        name="results_not_passed",
+                    ),
                 ],
             },
         ),
@@ -1398,6 +1455,8 @@ class Migration(migrations.Migration):
                     models.UUIDField(help_text="The content of the SQL that wrote it.", null=True),
                 ),
                 ("partition", models.TextField(null=True)),
+                ("version", models.TextField(null=True)),
+                ("schema_version", models.TextField(help_text="Declared by a writer.", null=True)),
                 ("loaded_at", models.DateTimeField(null=True)),
                 ("is_stream", models.BooleanField()),
                 ("interval_start", models.DateTimeField(null=True)),
@@ -1701,6 +1760,48 @@ class Migration(migrations.Migration):
                 to="accounts.team",
             ),
         ),
+        migrations.CreateModel(
+            name="JobSummary",
+            fields=[
+                (
+                    "job",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        related_name="summary",
+                        serialize=False,
+                        to="catalog.job",
+                    ),
+                ),
+                ("p50", models.FloatField(help_text="In seconds.", null=True)),
+                ("p95", models.FloatField(help_text="In seconds.", null=True)),
+                (
+                    "slow_at",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.DateTimeField(),
+                        help_text="When each slow run ended.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "slow_seconds",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.FloatField(),
+                        help_text="How long each of those took.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "names",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(),
+                        help_text="Of the datasets that it writes or tests.",
+                        size=None,
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="edge",
             name="job",
@@ -1935,6 +2036,17 @@ class Migration(migrations.Migration):
                 to="catalog.source",
             ),
         ),
+        migrations.AddField(
+            model_name="stalesummary",
+            name="job",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="catalog.job",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="term",
             constraint=models.UniqueConstraint(
@@ -2147,6 +2259,22 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="access",
+            index=models.Index(
+                condition=models.Q(("version__isnull", False)),
+                fields=["name", "version"],
+                name="access_versions",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="access",
+            index=models.Index(
+                condition=models.Q(("schema_version__isnull", False)),
+                fields=["name", "schema_version"],
+                name="access_schema_versions",
+            ),
+        ),
+        migrations.AddIndex(
             model_name="measurement",
             index=models.Index(fields=["job", "measured_at"], name="measurement_of_job"),
         ),
@@ -2182,7 +2310,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["job", "happened_at"], name="run_of_job"),
+            index=models.Index(
+                fields=["job", "happened_at"],
+                include=("started_at", "state", "is_lost", "is_step", "is_echo", "environment"),
+                name="run_of_job",
+            ),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -2201,7 +2333,48 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("state", "succeeded"), _negated=True),
                 fields=["state", "happened_at"],
+                include=("job", "is_lost", "is_step", "is_echo", "environment"),
                 name="run_not_succeeded",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("environment", "production"), _negated=True),
+                fields=["environment", "happened_at"],
+                name="run_by_environment",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("host", ""), _negated=True),
+                fields=["host", "happened_at"],
+                name="run_by_host",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("revision", ""), _negated=True),
+                fields=["revision", "happened_at"],
+                name="run_by_revision",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("retry_count__gt", 0)),
+                fields=["happened_at"],
+                name="run_retried",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=django.contrib.postgres.indexes.GinIndex(
+                condition=models.Q(("labels__isnull", False)),
+                fields=["labels"],
+                name="run_by_label",
             ),
         ),
         migrations.AddIndex(
