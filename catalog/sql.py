@@ -22,6 +22,7 @@ class Lock(IntEnum):
     CATALOG = 0x4857_0001
     JUDGING = 0x4857_0002
     SUMMARIES = 0x4857_0008
+    POLICIES = 0x4857_0010
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
 from incidents.monitors.stand_ins import with_views_above
 from incidents.monitors.unjudged import ToJudge, claim_retries, set_aside
+from incidents.policies.noting import note_occasions
 from incidents.status.datasets import write_statuses
 from incidents.status.reviewing import note_hindsight, review_reports
 
@@ -71,10 +72,11 @@ def judge(now: datetime) -> Round:
 
     # Live changes first, so that a replay of the same subject cannot silence their faults.
     waiting = changes + deadlines + overlong + claim_retries(horizon)
-    assets, findings = _judge_apart([w for w in waiting if not w.is_replay], horizon, now)
+    assets, findings = judge_changes([w for w in waiting if not w.is_replay], horizon, now)
     note_hindsight(assets, now)
-    replayed, more = _judge_apart([w for w in waiting if w.is_replay], horizon, tell_from=None)
+    replayed, more = judge_changes([w for w in waiting if w.is_replay], horizon, tell_from=None)
     review_reports(replayed | assets, findings + more, horizon, now)
+    note_occasions([w for w in waiting if not w.is_replay], assets, findings, now)
 
     [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
     sql.upsert(Pulse, [{"id": 1, "beat_at": now, "judged_until": judged_until}])
@@ -86,7 +88,7 @@ def judge_until_done() -> None:
         pass
 
 
-def _judge_apart(changes: list[ToJudge], horizon: datetime, tell_from: datetime | None) -> Looked:
+def judge_changes(changes: list[ToJudge], horizon: datetime, tell_from: datetime | None) -> Looked:
     """A subject that a monitor breaks on is set aside, and holds up no other."""
     survivors = _follow_merges({change.asset_id for change in changes if change.asset_id})
     changes = [

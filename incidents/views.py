@@ -17,6 +17,7 @@ from incidents.dismissing import dismiss
 from incidents.filters import IncidentFilter, listed_incidents, to_review
 from incidents.grouping.kinds import seniority
 from incidents.models import Finding, Incident, IncidentState
+from incidents.policies.filters import actions_on
 from incidents.status.watching import watch_summary
 from incidents.timeline import timeline_of
 from outbox.delivery import failing_channels
@@ -121,6 +122,7 @@ def _page(
         "still_stands": any(finding.ended_at is None for finding in findings),
         "reach": reach_of(incident, findings, actor),
         "timeline": timeline_of(incident, findings),
+        "decisions": actions_on(incident, actor),
         "runbook": runbook_of(incident),
         "forms": forms | (refused or {}),
         "refusals": [

@@ -10,6 +10,8 @@ SECONDS_BETWEEN = {
     "headwater.process_events": 5,
     "headwater.deliver_messages": 5,
     "headwater.summarise_jobs": 5,
+    "headwater.run_policies": 5,
+    "headwater.forget_occasions": 3_600,
     "headwater.ping_heartbeat": 60,
     "headwater.start_dashboard_syncs": 5,
     "headwater.start_due_scans": 10,

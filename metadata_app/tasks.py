@@ -21,6 +21,7 @@ from incidents.alerts.advisories import tell_owners_and_consumers
 from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
 from incidents.monitors.outages import note_alive, ping
+from incidents.policies.noting import forget_occasions, has_work
 from incidents.status.telling import tell_of_reports_and_objectives
 from metadata_app.celery import app
 from metadata_app.leadership.tallying import take_tally
@@ -35,6 +36,7 @@ _processing_slots = threading.Semaphore(2)
 _awaiting_slots = threading.Semaphore(1)
 _parsing_slots = threading.Semaphore(1)
 _delivery_slots = threading.Semaphore(1)
+_policy_slots = threading.Semaphore(1)
 _summary_slots = threading.Semaphore(1)
 
 
@@ -111,6 +113,24 @@ def summarise_jobs() -> None:
             pass
     finally:
         _summary_slots.release()
+
+
+@app.task(name="headwater.run_policies")
+def run_policies() -> None:
+    if not (has_work(timezone.now()) and _policy_slots.acquire(blocking=False)):
+        return
+    try:
+        from incidents.policies import performing  # Loaded only where policies are in use.
+
+        performing.run_policies()
+    finally:
+        _policy_slots.release()
+    deliver_messages.delay()
+
+
+@app.task(name="headwater.forget_occasions")
+def forget_old_occasions() -> None:
+    forget_occasions(timezone.now())
 
 
 @app.task(name="headwater.ping_heartbeat")

@@ -14,6 +14,7 @@ from metadata_app.operations.health import healthz
 urlpatterns = [
     path("", include("catalog.urls")),
     path("", include("catalog.contracts.urls")),
+    path("", include("incidents.policies.urls")),
     path("", include("incidents.urls")),
     path("", include("incidents.gate.urls")),
     path("", include("incidents.monitors.urls")),

@@ -109,11 +109,21 @@ class Code(Record):
     revision: str = ""
 
 
+class AirflowTask(Struct, array_like=True, frozen=True, gc=False):
+    """What Airflow's API needs to run a task again."""
+
+    dag_id: str
+    run_id: str
+    task_id: str
+    map_index: int
+
+
 class Attempt(Record):
     execution: str
     number: int | None = None
     log_url: str = ""
     will_be_retried: bool = False  # By its orchestrator, should it fail.
+    task: AirflowTask | None = None
 
 
 class Place(Record):

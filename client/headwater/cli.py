@@ -8,6 +8,8 @@ GROUP = "headwater.commands"
 CLIENT_COMMANDS = {
     "apply": "headwater.commands.apply:apply",
     "contract": "headwater.commands.contract:contract",
+    "drill": "headwater.commands.policies:drill",
+    "simulate": "headwater.commands.policies:simulate",
     "gate": "headwater.commands.gate:gate",
     "flush": "headwater.commands.flush:flush",
     "import": "headwater.commands.import_files:import_files",

@@ -54,8 +54,7 @@ def _tell_owner(registration: Registration, now: datetime) -> int:
         links=[("Approve or decline" if is_request else "Its consumers", url)],
         data={"consumer": name, "dataset": dataset.name, "url": url},
     )
-    team = Team.objects.filter(name__iexact=dataset.owner).first()
-    channels = _channels_of(dataset.owner, team.contact if team else "")
+    channels = channels_of_owner(dataset.owner)
     # A request must reach someone. Mere news is for the owner alone.
     channels = channels or (responders(None, is_page=False) if is_request else [])
     Registration.objects.filter(id=registration.id).update(is_owner_told=True)
@@ -93,6 +92,11 @@ def _tell_consumer(
         )
     Advisory.objects.filter(id__any=[each.id for each in advisories]).update(outcome=outcome)
     return len([add_to_outbox(channel, notice, now) for channel in channels])
+
+
+def channels_of_owner(owner: str) -> list[Channel]:
+    team = Team.objects.filter(name__iexact=owner).first()
+    return _channels_of(owner, team.contact if team else "")
 
 
 def _channels_of(team: str, contact: str, prefers_contact: bool = False) -> list[Channel]:

@@ -40,7 +40,7 @@ def decide(
     standing = [finding for finding in findings if finding.ended_at is None]
     firm = [f for f in standing if f.severity == Health.RED and not f.is_learned]
     if firm and all(finding.kind == Kind.QUARANTINED for finding in firm):
-        return Decision(Level.TICKET, "A person put it in quarantine, and so knows of it.")
+        return Decision(Level.TICKET, "It was put in quarantine on purpose.")
     if firm:
         if _can_wait(firm, affected, now):
             reason = "Its orchestrator will try again, and no deadline is at risk."

@@ -14,6 +14,7 @@ from incidents.alerts.storms import is_storming, summarise_storms
 from incidents.grouping.kinds import FLAPPING, HOLD_UPS
 from incidents.grouping.summing import TAKEN_ON_TRUST, sum_up
 from incidents.models import Alert, Entry, FindingKind, Incident, IncidentState, Level
+from incidents.policies.mutes import apply_mutes, is_mute_coming
 from outbox.delivery import add_to_outbox
 from outbox.models import Channel, Message, Site
 from outbox.notices import Notice
@@ -26,7 +27,7 @@ CONSIDERED_AT_ONCE = 200
 PATIENCE, LOOK_AGAIN = timedelta(minutes=2), timedelta(seconds=30)
 DECIDED = (
     *("level", "level_reason", "changed_at", "review_at"),
-    *("paged_at", "escalations", "acknowledged_at"),
+    *("paged_at", "escalations", "acknowledged_at", "muted_until"),
 )
 
 
@@ -34,7 +35,7 @@ def tell(judged_until: datetime, now: datetime) -> int:
     """Returns the number of messages added to the outbox."""
     is_due = Q(changed_at__lte=judged_until - SETTLING_TIME) | Q(review_at__lte=judged_until)
     due = Incident.objects.filter(is_due)
-    if _is_history_arriving(now):  # What it shows as broken may be mended in its next part.
+    if is_history_arriving(now):  # What it shows as broken may be mended in its next part.
         due = due.exclude(opened_at__lt=now - OLD_NEWS, changed_at__gt=now - LONGEST_IMPORT)
     if closed := list(due.exclude(closed_at=None).values_list("id", flat=True)):
         sum_up(closed, None)
@@ -52,7 +53,7 @@ def tell(judged_until: datetime, now: datetime) -> int:
     return messages + send_digests(now)
 
 
-def _is_history_arriving(now: datetime) -> bool:
+def is_history_arriving(now: datetime) -> bool:
     latest = Event.objects.order_by("-id").values_list("received_at", "happened_at")[:20]
     return any(
         now - at < IMPORT_PAUSE and at - happened_at > OLD_NEWS for at, happened_at in latest
@@ -68,7 +69,8 @@ def has_more_soon(now: datetime) -> bool:
 class Telling:
     """Brings what the channels have been told of one incident up to date."""
 
-    def __init__(self, incident: Incident, now: datetime) -> None:
+    def __init__(self, incident: Incident, now: datetime, waits_for_mutes: bool = True) -> None:
+        self.waits_for_mutes = waits_for_mutes
         self.incident, self.now, self.site, self.sent = incident, now, Site.load(), 0
         self.findings = list(incident.findings.all())
         self.standing = [finding for finding in self.findings if finding.ended_at is None]
@@ -95,8 +97,16 @@ class Telling:
         incident.save(update_fields=DECIDED)
         return self.sent
 
+    def page(self, channels: list[Channel], reason: str) -> None:
+        """Whatever its level: a policy or a person has escalated it."""
+        title = f"{reason}: {self.opening.title}"
+        for channel in channels:
+            notice = replace(self.opening, type="incident.escalated", title=title, is_page=True)
+            self._open(channel, notice)
+
     def _while_open(self) -> None:
         incident = self.incident
+        heads_ups_at = apply_mutes(incident, self.now)
         was_ticket = incident.level == Level.TICKET
         incident.level, incident.level_reason, incident.review_at = decide(
             incident, self.findings, self.route, self.affected, self.now
@@ -109,8 +119,14 @@ class Telling:
                 self._recover()
         elif incident.muted_until and incident.muted_until > self.now:
             self._review_by(incident.muted_until)
+        elif self.waits_for_mutes and is_mute_coming(incident, self.now):
+            self._review_by(self.now + timedelta(seconds=1))
         else:
             self._alert()
+            if heads_ups_at:
+                self._review_by(heads_ups_at)
+            else:
+                self._send_heads_ups()
             if resumes_at := self.affected().resumes_at:
                 self._review_by(resumes_at)
             if incident.level == Level.PAGE and not incident.acknowledged_at:
@@ -129,6 +145,8 @@ class Telling:
         if is_page:
             incident.paged_at = incident.paged_at or self.now
 
+    def _send_heads_ups(self) -> None:
+        incident = self.incident
         for label, others in (
             ("Yours", audience.owners_downstream(self.affected(), but=incident.owner)),
             ("You follow", audience.followers(self.affected())),

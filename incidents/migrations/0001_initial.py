@@ -1,5 +1,6 @@
 import django.contrib.postgres.fields
 import django.db.models.deletion
+import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -17,6 +18,36 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Airflow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("url", models.CharField(max_length=500)),
+                ("namespace", models.CharField(default="default", max_length=200, unique=True)),
+                ("username", models.CharField(blank=True, max_length=200)),
+                ("sealed_secret", models.TextField()),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Controls",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("is_on", models.BooleanField(default=True)),
+                ("limit", models.PositiveIntegerField(default=100, help_text="Firings an hour.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Digest",
             fields=[
                 (
@@ -29,6 +60,41 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("due_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DownstreamMute",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "source_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), size=None
+                    ),
+                ),
+                (
+                    "below_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), size=None
+                    ),
+                ),
+                (
+                    "incident_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(),
+                        default=list,
+                        help_text="Muted by it.",
+                        size=None,
+                    ),
+                ),
+                ("made_by", models.TextField()),
+                ("reason", models.TextField()),
+                ("ends_at", models.DateTimeField(db_index=True)),
             ],
         ),
         migrations.CreateModel(
@@ -665,6 +731,197 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Policy",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("description", models.TextField()),
+                (
+                    "mode",
+                    models.CharField(
+                        choices=[("dry_run", "Dry run"), ("live", "Live"), ("paused", "Paused")],
+                        default="dry_run",
+                        max_length=10,
+                    ),
+                ),
+                ("version", models.IntegerField(default=0)),
+                ("definition", models.JSONField(help_text="A Rule.")),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("run_ended", "A run ended"),
+                            ("check_failed", "A check failed"),
+                            ("schema_changed", "A schema changed"),
+                            ("dataset_late", "A dataset is late"),
+                            ("incident_opened", "An incident opened"),
+                            ("schedule", "On a schedule"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "sees_successes",
+                    models.BooleanField(help_text="Its condition can hold for a succeeded run."),
+                ),
+                ("next_at", models.DateTimeField(help_text="Of its schedule.", null=True)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+                (
+                    "team",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="accounts.team",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Occasion",
+            fields=[
+                ("key", models.TextField(primary_key=True, serialize=False)),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("run_ended", "A run ended"),
+                            ("check_failed", "A check failed"),
+                            ("schema_changed", "A schema changed"),
+                            ("dataset_late", "A dataset is late"),
+                            ("incident_opened", "An incident opened"),
+                            ("schedule", "On a schedule"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("subject", models.TextField(help_text="See `incidents.policies.situations`.")),
+                ("noted_at", models.DateTimeField()),
+                (
+                    "due_at",
+                    models.DateTimeField(help_text="Null once it has been decided.", null=True),
+                ),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        db_index=False,
+                        help_text="Null for all of them.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="incidents.policy",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("version", models.IntegerField(null=True)),
+                ("key", models.TextField()),
+                (
+                    "trigger",
+                    models.CharField(
+                        choices=[
+                            ("run_ended", "A run ended"),
+                            ("check_failed", "A check failed"),
+                            ("schema_changed", "A schema changed"),
+                            ("dataset_late", "A dataset is late"),
+                            ("incident_opened", "An incident opened"),
+                            ("schedule", "On a schedule"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("subject", models.TextField()),
+                ("headline", models.TextField()),
+                ("run_id", models.UUIDField(db_index=True, null=True)),
+                ("actor", models.TextField()),
+                ("condition", models.TextField()),
+                ("inputs", models.JSONField(default=dict)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("acted", "Acted"),
+                            ("would_act", "Would act"),
+                            ("declined", "Did not act"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("reason", models.TextField()),
+                (
+                    "arose_at",
+                    models.DateTimeField(help_text="When it was noticed, or its wait ended."),
+                ),
+                ("decided_at", models.DateTimeField()),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="catalog.asset",
+                    ),
+                ),
+                (
+                    "incident",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="decisions",
+                        to="incidents.incident",
+                    ),
+                ),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="incidents.policy",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PolicyVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.IntegerField()),
+                ("definition", models.JSONField(help_text="A Rule.")),
+                ("made_by", models.TextField()),
+                ("made_at", models.DateTimeField()),
+                ("approved_by", models.TextField()),
+                ("approved_at", models.DateTimeField(null=True)),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="versions",
+                        to="incidents.policy",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Quarantine",
             fields=[
                 (
@@ -978,6 +1235,112 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Action",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "verb",
+                    models.CharField(
+                        choices=[
+                            ("retry", "Retry"),
+                            ("backfill", "Backfill"),
+                            ("advise", "Advise the owner"),
+                            ("escalate", "Escalate"),
+                            ("mute", "Mute downstream"),
+                            ("quarantine", "Quarantine"),
+                            ("release", "Release"),
+                            ("webhook", "Call a webhook"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("options", models.JSONField(help_text="An Order.")),
+                (
+                    "key",
+                    models.UUIDField(
+                        help_text="Given up if it never takes effect.", null=True, unique=True
+                    ),
+                ),
+                (
+                    "series",
+                    models.UUIDField(
+                        db_index=True, help_text="Retries of the same work.", null=True
+                    ),
+                ),
+                ("summary", models.TextField()),
+                (
+                    "plan",
+                    models.JSONField(default=dict, help_text="What its verb needs to remember."),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("awaiting", "Awaits approval"),
+                            ("due", "Due"),
+                            ("under_way", "Under way"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                            ("declined", "Not done"),
+                            ("dry_run", "Dry run"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("result", models.TextField()),
+                ("due_at", models.DateTimeField(help_text="When to look at it next.", null=True)),
+                (
+                    "expires_at",
+                    models.DateTimeField(help_text="Unless it has begun by then.", null=True),
+                ),
+                ("approved_by", models.TextField()),
+                ("began_at", models.DateTimeField(null=True)),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "approver",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "follows",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="incidents.action",
+                    ),
+                ),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="actions",
+                        to="incidents.decision",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)),
+                        fields=["due_at"],
+                        name="action_due",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Follow",
             fields=[
                 (
@@ -1057,6 +1420,44 @@ class Migration(migrations.Migration):
             model_name="objective",
             constraint=models.UniqueConstraint(
                 models.F("asset"), condition=models.Q(("name", "")), name="one_target_a_report"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="policy",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("name"), name="one_policy_a_name"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="occasion",
+            index=models.Index(
+                condition=models.Q(("due_at__isnull", False)),
+                fields=["due_at"],
+                name="occasion_due",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["policy", "id"], name="decision_of_policy"),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(
+                condition=models.Q(("outcome", "declined"), _negated=True),
+                fields=["decided_at"],
+                name="decision_fired",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(
+                fields=("key", "policy"), name="one_decision_an_occasion", nulls_distinct=False
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="policyversion",
+            constraint=models.UniqueConstraint(
+                models.F("policy"), models.F("number"), name="one_policy_version"
             ),
         ),
         migrations.AddIndex(

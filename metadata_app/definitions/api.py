@@ -25,6 +25,7 @@ class DefinitionsSerializer(serializers.Serializer[Any]):
 
 class AppliedSerializer(serializers.Serializer[Any]):
     results = serializers.ListField(child=serializers.CharField())
+    conflicts = serializers.ListField(child=serializers.CharField(), help_text="Between policies.")
 
 
 class Definitions(APIView):
@@ -39,4 +40,4 @@ class Definitions(APIView):
         if applied.problems:
             lines = ["Nothing was applied.", *applied.problems[:PROBLEMS_SHOWN]]
             return Response({"detail": "\n".join(lines)}, status=400)
-        return Response({"results": applied.results})
+        return Response({"results": applied.results, "conflicts": applied.conflicts})

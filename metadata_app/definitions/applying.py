@@ -6,6 +6,7 @@ from django.db import transaction
 from accounts.actors import Actor
 from catalog import sql
 from catalog.parsing.odcs import BadContract
+from incidents.policies.conflicts import conflicts_of
 from metadata_app.definitions.documents import Problem, Value, advice, read_documents
 from metadata_app.definitions.kinds import KINDS
 from metadata_app.definitions.kinds.context import Context
@@ -20,6 +21,7 @@ ALSO_KEYS = ("report", "dashboard", "metric", "dataset", "owner", "channel")
 class Applied:
     results: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
 
 
 @transaction.atomic
@@ -42,6 +44,8 @@ def apply_definitions(
             applied.results.append(f"{kind} {name}: {outcome}")
     if not (applied.results or applied.problems):
         applied.problems.append(f"{', '.join(files)}: There is no definition in it.")
+    if context.policy_ids:
+        applied.conflicts = conflicts_of(context.policy_ids)
     transaction.set_rollback(dry_run or bool(applied.problems))
     return applied
 

@@ -20,6 +20,17 @@ from catalog.models import DashboardTool
 STORED = ("name", "product", "url", "username", "databases")
 
 
+def plain_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_plain = parts.hostname and parts.port != 0 and not set(url) & set("@?# \t\n")
+    except ValueError:
+        is_plain = False
+    if not is_plain or parts.scheme not in ("http", "https"):
+        raise forms.ValidationError("Give an http or https address, without a password.")
+    return url
+
+
 class ToolForm(forms.Form):
     name = forms.CharField(max_length=100)
     product = forms.ChoiceField(choices=DashboardTool.Product.choices)
@@ -56,15 +67,7 @@ class ToolForm(forms.Form):
         return self.cleaned_data["name"]
 
     def clean_url(self) -> Any:
-        url = self.cleaned_data["url"].rstrip("/")
-        try:
-            parts = urlsplit(url)
-            is_plain = parts.hostname and parts.port != 0 and not set(url) & set("@?# \t\n")
-        except ValueError:
-            is_plain = False
-        if not is_plain or parts.scheme not in ("http", "https"):
-            raise forms.ValidationError("Give an http or https address, without a password.")
-        return url
+        return plain_address(self.cleaned_data["url"].rstrip("/"))
 
     def clean_databases(self) -> Any:
         if any("@" in place for place in self.cleaned_data["databases"].values()):

@@ -182,11 +182,17 @@ class AirflowTaskInstance(Struct):
     log_url: str | None = None
 
 
+class AirflowDag(Struct):
+    dag_id: str | None = None
+
+
 class AirflowTask(Struct):
+    task_id: str | None = None
     retries: Scalar = None
 
 
 class Airflow(Facet):
+    dag: AirflowDag | None = None
     task: AirflowTask | None = None
     dag_run: AirflowDagRun | None = None
     task_instance: AirflowTaskInstance | None = None

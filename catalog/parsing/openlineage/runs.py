@@ -8,6 +8,7 @@ from catalog.parsing.digests import key_of
 from catalog.parsing.facts import (
     Activity,
     ActivityDetails,
+    AirflowTask,
     Attempt,
     Code,
     Failure,
@@ -88,6 +89,9 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
         retries = airflow.task.retries if airflow.task else None
         has_more = isinstance(retries, int) and 0 < (task.try_number or 0) <= retries
         attempt = Attempt(execution, task.try_number, task.log_url or "", has_more)
+        if airflow.dag and airflow.dag.dag_id and airflow.task and airflow.task.task_id:
+            ids = (airflow.dag.dag_id, airflow.dag_run.run_id, airflow.task.task_id)
+            attempt.task = AirflowTask(*ids, -1 if task.map_index is None else task.map_index)
         details.attempt = reading.claim(attempt)
     elif context:
         named = context.environment or PRODUCTION

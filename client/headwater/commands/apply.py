@@ -15,6 +15,7 @@ def apply(paths: tuple[Path, ...], dry_run: bool) -> None:
     """Apply YAML definitions: all of them or, after any error, none.
 
     Folders are searched for .yml and .yaml files. ${NAME} is filled in from the environment.
+    A dry run exits with 1 if two policies conflict.
     """
     files = [
         {"path": str(path), "text": read_text(path)}
@@ -30,7 +31,9 @@ def apply(paths: tuple[Path, ...], dry_run: bool) -> None:
     )
     for line in answer["results"]:
         click.echo(line)
+    for line in answer["conflicts"]:
+        click.echo(f"Conflict: {line}")
     if dry_run:
         click.echo("Dry run: nothing was changed.")
-    else:
-        server.wait_until_applied()
+        raise SystemExit(int(bool(answer["conflicts"])))
+    server.wait_until_applied()

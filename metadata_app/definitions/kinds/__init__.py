@@ -13,6 +13,7 @@ from metadata_app.definitions.kinds.datasets import apply_dataset
 from metadata_app.definitions.kinds.lineage import apply_edge
 from metadata_app.definitions.kinds.monitors import apply_job
 from metadata_app.definitions.kinds.naming import apply_alias, apply_rule
+from metadata_app.definitions.kinds.policies import apply_airflow, apply_policy
 from metadata_app.definitions.kinds.reports import (
     apply_maintenance,
     apply_objective,
@@ -40,4 +41,6 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "consumer": apply_consumer,
     "channel": apply_channel,
     "owner": apply_owner,
+    "airflow": apply_airflow,
+    "policy": apply_policy,
 }

@@ -24,6 +24,7 @@ class Context:
     defined: dict[tuple[object, ...], Value] = field(default_factory=dict)
     offered: dict[str, list[Name]] = field(default_factory=dict)  # By the last part of each.
     hints: list[str] = field(default_factory=list)  # Why a dataset may be missing.
+    policy_ids: set[int] = field(default_factory=set)
 
     def offer(self, name: Name) -> None:
         """A table that a source has, which becomes a dataset if a document names it."""

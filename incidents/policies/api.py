@@ -1,0 +1,320 @@
+from typing import Any
+
+import msgspec
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from catalog.api import actor_of, errors_of, texts_of
+from catalog.assets.names import NoSuchDataset, find_dataset
+from catalog.ingest.receiving import accept
+from catalog.models import Asset
+from catalog.parsing.errors import BadEvent
+from incidents.lifecycle import CannotChange
+from incidents.models import Action, Controls, Decision, Mode, Policy, PolicyVersion
+from incidents.policies.actions import VERBS
+from incidents.policies.approvals import ANSWERS
+from incidents.policies.conflicts import conflicts_of
+from incidents.policies.drills import Fault, run_drill
+from incidents.policies.figures import figures_of
+from incidents.policies.filters import (
+    DecisionFilter,
+    PolicyFilter,
+    listed_decisions,
+    listed_policies,
+)
+from incidents.policies.manual import RequestForm
+from incidents.policies.registry import set_controls, set_mode
+from incidents.policies.simulating import MOST_EVENTS, simulate_events, simulate_history
+from incidents.policies.views import get_action, get_situation
+
+
+class FiguresSerializer(serializers.Serializer[Any]):
+    firings = serializers.IntegerField()
+    dry_firings = serializers.IntegerField()
+    success_rate = serializers.FloatField(allow_null=True)
+    latency_seconds = serializers.FloatField(allow_null=True)
+    fired_at = serializers.DateTimeField(allow_null=True)
+
+
+class PolicySerializer(serializers.ModelSerializer[Policy]):
+    owner = serializers.CharField(source="team.name", default=None, allow_null=True)
+    rule = serializers.JSONField(source="definition")
+    figures = serializers.SerializerMethodField(help_text="Of the last 30 days.")
+
+    class Meta:
+        model = Policy
+        fields = ["id", "name", "description", "owner", "mode", "version", "rule", "figures"]
+
+    @extend_schema_field(FiguresSerializer)
+    def get_figures(self, policy: Policy) -> Any:
+        if "figures" not in self.context:  # One query for a whole list.
+            listed: Any = self.parent.instance if self.parent else [policy]
+            self.context["figures"] = figures_of([each.id for each in listed], timezone.now())
+        return FiguresSerializer(self.context["figures"][policy.id]).data
+
+
+class PolicyVersionSerializer(serializers.ModelSerializer[PolicyVersion]):
+    rule = serializers.JSONField(source="definition")
+
+    class Meta:
+        model = PolicyVersion
+        fields = ["number", "rule", "made_by", "made_at", "approved_by", "approved_at"]
+
+
+class PolicyDetailSerializer(PolicySerializer):
+    versions = PolicyVersionSerializer(many=True)
+    conflicts = serializers.SerializerMethodField()
+
+    class Meta(PolicySerializer.Meta):
+        fields = [*PolicySerializer.Meta.fields, "versions", "conflicts"]
+
+    def get_conflicts(self, policy: Policy) -> list[str]:
+        return conflicts_of([policy.id])
+
+
+class PolicyActionSerializer(serializers.ModelSerializer[Action]):
+    action = serializers.CharField(source="verb")
+    state = serializers.CharField()
+    runs = serializers.JSONField(source="plan.reruns", default=list)
+    evidence = serializers.JSONField(source="plan.evidence", default=list)
+
+    class Meta:
+        model = Action
+        fields = [
+            *("id", "action", "summary", "state", "result", "key", "runs", "evidence"),
+            *("approved_by", "expires_at", "began_at", "ended_at"),
+        ]
+
+
+class DecisionSerializer(serializers.ModelSerializer[Decision]):
+    policy_name = serializers.CharField(source="policy.name", default=None, allow_null=True)
+    trigger = serializers.CharField()
+    outcome = serializers.CharField()
+    actions = PolicyActionSerializer(many=True)
+
+    class Meta:
+        model = Decision
+        fields = [
+            *("id", "policy", "policy_name", "version", "actor", "trigger", "headline", "dataset"),
+            *("run_id", "incident", "condition", "inputs", "outcome", "reason", "decided_at"),
+            "actions",
+        ]
+
+
+class ModeSerializer(serializers.Serializer[Any]):
+    mode = serializers.ChoiceField(Mode.choices)
+    version = serializers.IntegerField(help_text="The version that you reviewed.")
+
+
+class ControlsSerializer(serializers.Serializer[Any]):
+    is_on = serializers.BooleanField(required=False)
+    limit = serializers.IntegerField(required=False, min_value=1, max_value=99_999)
+
+
+class TrialSerializer(serializers.Serializer[Any]):
+    at = serializers.DateTimeField()
+    policy = serializers.CharField()
+    headline = serializers.CharField()
+    would_act = serializers.BooleanField()
+    text = serializers.CharField()
+    inputs = serializers.DictField()
+
+
+class SimulationSerializer(serializers.Serializer[Any]):
+    firings = serializers.IntegerField()
+    is_cut_short = serializers.BooleanField()
+    trials = TrialSerializer(many=True)
+
+
+class SimulationAskedSerializer(serializers.Serializer[Any]):
+    policies = serializers.ListField(
+        child=serializers.CharField(),
+        default=list,
+        max_length=1_000,
+        help_text="Names. With none, all that are not paused.",
+    )
+    events = serializers.ListField(
+        child=serializers.DictField(),
+        default=list,
+        max_length=MOST_EVENTS,
+        help_text="OpenLineage events. With none, the last 30 days.",
+    )
+
+
+class DrillAskedSerializer(serializers.Serializer[Any]):
+    fault = serializers.ChoiceField(Fault.choices)
+    dataset = serializers.CharField(max_length=10_000)
+    send = serializers.BooleanField(default=True)
+
+
+class AlertedSerializer(serializers.Serializer[Any]):
+    channel = serializers.CharField()
+    title = serializers.CharField()
+    is_page = serializers.BooleanField()
+    result = serializers.CharField()
+
+
+class DrillSerializer(serializers.Serializer[Any]):
+    incident = serializers.CharField(allow_blank=True)
+    level = serializers.CharField(allow_blank=True)
+    reason = serializers.CharField(allow_blank=True)
+    alerted = AlertedSerializer(many=True)
+    escalations = serializers.ListField(child=serializers.CharField())
+    policies = TrialSerializer(many=True)
+    notes = serializers.ListField(child=serializers.CharField())
+
+
+class Refusing(APIView):
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, CannotChange | NoSuchDataset):
+            exc = serializers.ValidationError({"detail": str(exc)})
+        return super().handle_exception(exc)
+
+
+class PolicyList(generics.ListAPIView[Policy]):
+    """Policies, by name."""
+
+    serializer_class = PolicySerializer
+    filter_backends = [DjangoFilterBackend]
+    filterset_class = PolicyFilter
+    queryset = Policy.objects.none()
+
+    def get_queryset(self) -> QuerySet[Policy]:
+        return listed_policies(actor_of(self.request))
+
+
+class PolicyDetail(Refusing):
+    @extend_schema(responses=PolicyDetailSerializer)
+    def get(self, request: Request, policy_id: int) -> Response:
+        """A policy, with its versions and its conflicts."""
+        return Response(PolicyDetailSerializer(_policy(request, policy_id)).data)
+
+    @extend_schema(request=ModeSerializer, responses=PolicySerializer)
+    def post(self, request: Request, policy_id: int) -> Response:
+        """Set its mode. Only an admin makes it live."""
+        policy, asked = _policy(request, policy_id), _body(request, ModeSerializer)
+        policy = set_mode(policy.id, asked["mode"], asked["version"], actor_of(request))
+        return Response(PolicySerializer(policy).data)
+
+
+class PolicyControls(Refusing):
+    @extend_schema(responses=ControlsSerializer)
+    def get(self, request: Request) -> Response:
+        """The switch for all actions, and the overall limit an hour."""
+        return Response(ControlsSerializer(Controls.load()).data)
+
+    @extend_schema(request=ControlsSerializer, responses=ControlsSerializer)
+    def post(self, request: Request) -> Response:
+        """An editor can switch all actions off. The rest needs an admin."""
+        controls = set_controls(actor_of(request), **_body(request, ControlsSerializer))
+        return Response(ControlsSerializer(controls).data)
+
+
+class PolicySimulation(APIView):
+    @extend_schema(responses=SimulationSerializer)
+    def get(self, request: Request, policy_id: int) -> Response:
+        """What this policy would have done in the last 30 days."""
+        simulation = simulate_history([_policy(request, policy_id)], timezone.now())
+        return Response(SimulationSerializer(simulation).data)
+
+
+class Simulations(Refusing):
+    @extend_schema(request=SimulationAskedSerializer, responses=SimulationSerializer)
+    def post(self, request: Request) -> Response:
+        """What policies would have done. Nothing is kept, and nothing is done."""
+        asked, now = _body(request, SimulationAskedSerializer), timezone.now()
+        known = {each.name.lower(): each for each in listed_policies(actor_of(request))}
+        for name in (name for name in asked["policies"] if name.lower() not in known):
+            raise CannotChange(f"No policy is named {name[:100]}.")
+        policies = [known[name] for name in dict.fromkeys(map(str.lower, asked["policies"]))]
+        policies = policies or [each for each in known.values() if each.mode != Mode.PAUSED]
+        events = []
+        for number, event in enumerate(asked["events"], 1):
+            try:
+                events.append(accept(msgspec.json.encode(event), now))
+            except (BadEvent, UnicodeError, RecursionError) as error:
+                raise CannotChange(f"Event {number}: {error}") from None
+        try:
+            found = simulate_events(policies, events, now) if events else None
+        except BadEvent as error:
+            raise CannotChange(f"An event cannot be applied: {error}") from None
+        return Response(SimulationSerializer(found or simulate_history(policies, now)).data)
+
+
+class Drills(Refusing):
+    @extend_schema(request=DrillAskedSerializer, responses=DrillSerializer)
+    def post(self, request: Request) -> Response:
+        """Try a made-up fault. Its alerts are marked as a drill, and nothing of it is kept."""
+        asked, actor = _body(request, DrillAskedSerializer), actor_of(request)
+        dataset = find_dataset(Asset.objects.visible_to(actor).datasets(), asked["dataset"])
+        drill = run_drill(asked["fault"], dataset, asked["send"], actor, timezone.now())
+        return Response(DrillSerializer(drill).data)
+
+
+class DecisionList(generics.ListAPIView[Decision]):
+    """What policies and people decided, newest first."""
+
+    serializer_class = DecisionSerializer
+    filter_backends = [DjangoFilterBackend]
+    filterset_class = DecisionFilter
+    queryset = Decision.objects.none()
+
+    def get_queryset(self) -> QuerySet[Decision]:
+        return listed_decisions(actor_of(self.request))
+
+
+class DecisionDetail(generics.RetrieveAPIView[Decision]):
+    """A decision, with its inputs and its actions."""
+
+    serializer_class = DecisionSerializer
+
+    def get_object(self) -> Decision:
+        decisions = listed_decisions(actor_of(self.request))
+        return get_object_or_404(decisions, id=self.kwargs["decision_id"])
+
+
+class Answer(Refusing):
+    @extend_schema(
+        parameters=[OpenApiParameter("word", str, "path", enum=list(ANSWERS))],
+        request=None,
+        responses=PolicyActionSerializer,
+    )
+    def post(self, request: Request, action_id: int, word: str) -> Response:
+        """Approve an action that awaits it, as its owner; or cancel one that has not ended."""
+        action = get_action(actor := actor_of(request), action_id, word)
+        return Response(PolicyActionSerializer(ANSWERS[word](action.id, actor)).data)
+
+
+class RequestedAction(APIView):
+    @extend_schema(
+        description="Start an `action`. Sent again with the same `key`, it is asked for once.\n\n"
+        + "\n".join(f"- `{verb}`: {', '.join(RequestForm(verb).fields)}" for verb in VERBS),
+        request=dict,
+        responses=DecisionSerializer,
+    )
+    def post(self, request: Request, **subject: Any) -> Response:
+        situation = get_situation(actor := actor_of(request), **subject)
+        verb = str(request.data.get("action")) if isinstance(request.data, dict) else ""
+        if verb not in VERBS:
+            raise serializers.ValidationError({"action": f"Give one of {', '.join(VERBS)}."})
+        form = RequestForm(verb, texts_of(request, ["action", *RequestForm(verb).fields]))
+        if not form.is_valid():
+            raise errors_of(form)
+        return Response(DecisionSerializer(form.submit(situation, actor)).data)
+
+
+def _policy(request: Request, policy_id: int) -> Policy:
+    return get_object_or_404(listed_policies(actor_of(request)), id=policy_id)
+
+
+def _body(request: Request, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+    sent = shape(data=request.data)
+    sent.is_valid(raise_exception=True)
+    return dict(sent.validated_data)

@@ -1,0 +1,263 @@
+"""An occasion's subject, with all that lies around it, as it stood at one moment.
+
+A subject is a run's id, a finding's, an incident's, `DATASET/ACTIVITY` for a change of schema, or
+a dataset's id (or nothing) for a schedule.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import Q, QuerySet
+
+from catalog.assets.refreshing import owner_among
+from catalog.models import Access, Asset, Health, Run, SchemaChange, State
+from catalog.parsing.digests import key_of
+from catalog.parsing.facts import Attempt, value_of
+from catalog.parsing.names import PRODUCTION
+from incidents.models import Action, Finding, FindingKind, Incident
+from incidents.policies.rules import Scope, Trigger
+
+MOST_DATASETS, ANCESTORS_READ = 50, 4
+
+
+@dataclass
+class Situation:
+    trigger: str
+    subject: str
+    at: datetime
+    headline: str
+    datasets: list[Asset] = field(default_factory=list)
+    own_run: Run | None = None
+    findings: list[Finding] = field(default_factory=list)  # Its own, ended or not.
+    own_incident: Incident | None = None
+    change: SchemaChange | None = None
+    signals: dict[str, object] = field(default_factory=dict)  # Those read so far.
+
+    @property
+    def dataset(self) -> Asset | None:
+        return self.datasets[0] if self.datasets else None
+
+    @property
+    def is_routine(self) -> bool:
+        """Nothing went wrong, so a condition that does not hold is not worth a record."""
+        if self.trigger == Trigger.RUN_ENDED and self.own_run:
+            return self.own_run.state == State.SUCCEEDED
+        return self.trigger == Trigger.SCHEDULE
+
+    @cached_property
+    def run(self) -> Run | None:
+        """Its own, or the last that wrote its dataset or failed to."""
+        if self.own_run or not self.dataset:
+            return self.own_run
+        written = Access.objects.filter(
+            name__in=self.name_keys, is_output=True, happened_at__lte=self.at
+        ).exclude(job=None)
+        last = written.order_by("-happened_at").values_list("job_id", flat=True).first()
+        runs = Run.objects.filter(job=last, happened_at__lte=self.at).select_related("job")
+        return runs.order_by("-happened_at").first() if last else None
+
+    @cached_property
+    def name_keys(self) -> list[object]:
+        return list(self.dataset.names.values_list("key", flat=True)) if self.dataset else []
+
+    @cached_property
+    def standing(self) -> list[Finding]:
+        """Every finding of its datasets."""
+        return list(standing_at(self.at).filter(dataset__in=self.datasets).order_by("id"))
+
+    @cached_property
+    def incident(self) -> Incident | None:
+        if self.own_incident:
+            return self.own_incident
+        near = self.findings or (self.standing if self.trigger != Trigger.RUN_ENDED else [])
+        return next((finding.incident for finding in near if finding.incident_id), None)
+
+    @cached_property
+    def owner(self) -> str:
+        job_owners = value_of(self.own_run.job.reported.owners) if self.own_run else None
+        of_incident = self.own_incident.owner if self.own_incident else ""
+        of_dataset = self.dataset.owner if self.dataset else ""
+        return of_dataset or owner_among(job_owners or []) or of_incident
+
+    @cached_property
+    def job_tags(self) -> list[str]:
+        return (value_of(self.own_run.job.reported.tags) or []) if self.own_run else []
+
+    @cached_property
+    def former_ids(self) -> dict[int, set[int]]:
+        """A scope may name a dataset that has since become one of these."""
+        ids = {dataset.id: {dataset.id} for dataset in self.datasets}
+        for old, new in Asset.objects.filter(merged_into__in=ids).values_list("id", "merged_into"):
+            ids[new].add(old)
+        return ids
+
+    def within(self, scope: Scope) -> "Situation | None":
+        """Narrowed to the datasets that a scope covers; None if it is outside."""
+        if not self.datasets:
+            return self if scope.covers(self.owner, self.job_tags, ()) else None
+        covered = [
+            each
+            for each in self.datasets
+            if scope.covers(
+                each.owner or self.owner,
+                (*each.tags, *self.job_tags),
+                self.former_ids[each.id] if scope.datasets else (),
+            )
+        ]
+        if len(covered) == len(self.datasets):
+            return self
+        return replace(self, datasets=covered, signals={}) if covered else None
+
+    @cached_property
+    def why_over(self) -> str:
+        """Why there is nothing left to mend, if so."""
+        incident, run = self.incident, self.own_run
+        if self.is_routine:
+            return ""
+        if self.findings and all(f.ended_at and f.ended_at <= self.at for f in self.findings):
+            return "the fault has already recovered"
+        if incident and incident.closed_at and incident.closed_at <= self.at:
+            return "a person has resolved its incident"
+        if self.trigger == Trigger.RUN_ENDED and run:
+            later = same_work(run).filter(happened_at__gt=run.happened_at, ended_at__lte=self.at)
+            if later.filter(state=State.SUCCEEDED).exists():
+                return "the fault has already recovered"
+        return ""
+
+    @cached_property
+    def task(self) -> Run | None:
+        return task_of(self.run) if self.run else None
+
+    @cached_property
+    def series(self) -> str | None:
+        """Shared by the tries at one piece of work, or else by a job's failures in a row."""
+        if not (task := self.task):
+            return None
+        good = same_work(task).filter(state=State.SUCCEEDED, happened_at__lt=task.happened_at)
+        since = good.order_by("-happened_at").values_list("id", flat=True).first()
+        return key_of(str(task.job_id), str(task.execution), str(task.part), str(since))
+
+    @cached_property
+    def retries(self) -> QuerySet[Action]:
+        """Those that Headwater has asked for."""
+        asked = Action.objects.filter(series=self.series, decision__decided_at__lte=self.at)
+        return asked.exclude(key=None) if self.series else Action.objects.none()
+
+
+def standing_at(moment: datetime) -> QuerySet[Finding]:
+    return Finding.objects.filter(Q(ended_at=None) | Q(ended_at__gt=moment), started_at__lte=moment)
+
+
+def attempt_of(run: Run) -> Attempt:
+    return value_of(run.activity.details.attempt) or Attempt("")
+
+
+def task_of(run: Run) -> Run:
+    """What an orchestrator can run again: the Airflow task that it ran inside, or else itself."""
+    outer: Run | None = run
+    for _ in range(ANCESTORS_READ):
+        if outer and attempt_of(outer).task:
+            return outer
+        if outer:
+            outer = Run.objects.filter(id=outer.parent_id).first() if outer.parent_id else None
+    return run
+
+
+def same_work(run: Run) -> QuerySet[Run]:
+    runs = Run.objects.filter(job=run.job_id)
+    runs = runs.filter(execution=run.execution) if run.execution else runs
+    return runs.filter(Q(part=run.part) | Q(part=None)) if run.part else runs
+
+
+def situation_of(trigger: str, subject: str, at: datetime) -> Situation | None:
+    """None if later events show that it did not happen, or another subject tells of it."""
+    situation = Situation(trigger, subject, at, "")
+    read = {
+        Trigger.RUN_ENDED: _read_run,
+        Trigger.CHECK_FAILED: _read_finding,
+        Trigger.DATASET_LATE: _read_finding,
+        Trigger.SCHEMA_CHANGED: _read_change,
+        Trigger.INCIDENT_OPENED: _read_incident,
+        Trigger.SCHEDULE: _read_dataset,
+    }[Trigger(trigger)]
+    read(situation)
+    return situation if situation.headline else None
+
+
+def _read_run(situation: Situation) -> None:
+    if not (run := _run(situation.subject)):
+        return
+    if run.state == State.FAILED:
+        spanning = Q(ended_at=None) | Q(ended_at__gte=run.happened_at)
+        failures = Finding.objects.filter(
+            spanning, kind=FindingKind.RUN_FAILED, job=run.job, started_at__lte=run.happened_at
+        )
+        situation.findings = list(failures.order_by("id"))
+    used = Access.objects.filter(activity_id=run.id, is_output=not run.is_test)
+    ids = set(used.values_list("name__asset", flat=True))
+    ids = ids or {finding.dataset_id for finding in situation.findings if finding.dataset_id}
+    datasets = Asset.objects.filter(id__any=ids, is_temporary=False).order_by("name")
+    situation.datasets = list(datasets[:MOST_DATASETS])
+    situation.own_run, situation.headline = run, f"{run.job.name} {run.state}"
+
+
+def _read_finding(situation: Situation) -> None:
+    """Checks that fail together are one occasion, which the first of them stands for."""
+    finding = Finding.objects.filter(id=situation.subject).select_related("dataset").first()
+    if not (finding and finding.dataset):
+        return
+    alike = Finding.objects.filter(
+        dataset=finding.dataset, kind=finding.kind, started_at=finding.started_at
+    )
+    if situation.trigger == Trigger.CHECK_FAILED:
+        alike = alike.filter(Q(severity=Health.RED) | Q(id=finding.id))
+    situation.findings = list(alike.order_by("id"))
+    if situation.findings[0] == finding:
+        situation.datasets, situation.headline = [finding.dataset], finding.headline
+
+
+def _read_change(situation: Situation) -> None:
+    dataset_id, _, activity_id = situation.subject.partition("/")
+    changes = SchemaChange.objects.filter(dataset=int(dataset_id), activity_id=activity_id)
+    if change := changes.select_related("dataset").first():
+        found = change.dataset.findings.filter(kind=FindingKind.SCHEMA_CHANGED)
+        situation.findings = list(found.filter(started_at=change.changed_at))
+        situation.change, situation.datasets = change, [change.dataset]
+        situation.own_run = _run(activity_id)
+        situation.headline = f"{change.dataset.name}: {change.summary}"
+
+
+def _read_incident(situation: Situation) -> None:
+    incident = Incident.objects.filter(id=situation.subject, merged_into=None).first()
+    if not (incident and (root := incident.root)):
+        return
+    situation.own_incident, situation.headline = incident, incident.title
+    situation.findings = list(incident.findings.order_by("id"))
+    situation.datasets = [incident.root_dataset] if incident.root_dataset else []
+    failures = [f for f in situation.findings if f.kind == FindingKind.RUN_FAILED]
+    failure = next((f for f in failures if not f.ended_at), root if root in failures else None)
+    situation.own_run = _run(failure.run_id) if failure else None
+    if root.kind in (FindingKind.SCHEMA_CHANGED, FindingKind.CONTRACT_BROKEN):
+        changes = SchemaChange.objects.filter(dataset=root.dataset, changed_at__lte=root.started_at)
+        situation.change = changes.order_by("-changed_at").first()
+
+
+def _read_dataset(situation: Situation) -> None:
+    if not situation.subject:
+        situation.headline = "Its schedule"
+    elif dataset := Asset.objects.filter(id=situation.subject).first():
+        situation.datasets, situation.headline = [dataset], f"Its schedule, for {dataset.name}"
+
+
+def is_watched(situation: Situation) -> bool:
+    """Policies leave alone what never alerts, and a run that only echoes another's failure."""
+    run = situation.own_run if situation.trigger == Trigger.RUN_ENDED else None
+    if run and (run.is_echo or not run.is_production):
+        return False
+    watched = [d for d in situation.datasets if d.environment == PRODUCTION and not d.is_temporary]
+    return bool(watched or not situation.datasets)
+
+
+def _run(run_id: object) -> Run | None:
+    return Run.objects.filter(id=str(run_id)).select_related("job").first() if run_id else None
