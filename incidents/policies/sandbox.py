@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 
 from catalog import sql
-from catalog.history.recording import Author
+from catalog.history.recording import HEADWATER
 from catalog.ingest.receiving import Accepted
 from catalog.ingest.writing import write_facts
 from catalog.models import Change
@@ -34,7 +34,7 @@ def play(events: Sequence[Accepted], now: datetime) -> list[ToJudge]:
     for event in events:
         facts.absorb(parse(event.body, digest(event.body), now))
     Change.objects.all().delete()  # The real ones come back with the rollback.
-    write_facts(facts, now, is_replay=False, cause=Author("Headwater", "a trial"))
+    write_facts(facts, now, is_replay=False, cause=HEADWATER)
     rows = Change.objects.values_list("asset_id", "job_id", "since")
     changes = [ToJudge(asset, job and str(job), since) for asset, job, since in rows]
     judge_changes(changes, now, now)

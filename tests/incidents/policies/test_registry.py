@@ -221,7 +221,12 @@ def test_lateness_incidents_and_schedules_trigger(api, hook, policy, work, now, 
     policy("late", trigger="dataset_late", actions=["quarantine"])
     ticket = {"webhook": {"channel": "tickets", "purpose": "ticket"}}
     rollback = {"webhook": {"channel": "tickets", "purpose": "rollback"}}
-    policy("opened", trigger="incident_opened", actions=[ticket, rollback], condition="!dataset.is_quarantined")
+    policy(
+        "opened",
+        trigger="incident_opened",
+        actions=[ticket, rollback],
+        condition="!dataset.is_quarantined",
+    )
     keys = {"scope": {"dataset": "orders"}, "actions": ["release"]}
     condition = "dataset.is_quarantined && !dataset.is_late"
     policy("free", trigger="schedule", cron="*/10 * * * *", condition=condition, **keys)
@@ -232,7 +237,11 @@ def test_lateness_incidents_and_schedules_trigger(api, hook, policy, work, now, 
     api.send(load("orders", now()))
     work(600)
     assert action("release")["state"] == "succeeded"
-    assert sorted(each["policy_name"] for each in decisions(outcome="acted")) == ["free", "late", "opened"]
+    assert sorted(each["policy_name"] for each in decisions(outcome="acted")) == [
+        "free",
+        "late",
+        "opened",
+    ]
 
 
 def test_a_persons_quarantine_is_not_released_without_approval(api, policy, work, post, action):

@@ -53,7 +53,7 @@ def test_a_file_of_events_is_simulated_and_not_kept(api, policy, post):
     [
         ("late-load", "orders is late", "Would quarantine orders."),
         ("failed-run", "shop.orders failed", "Would retry shop.orders through Airflow."),
-        ("schema-change", "orders: total was likely renamed to total_drill", "Would advise"),
+        ("schema-change", "orders: its schema departs from its contract", "Would advise"),
     ],
 )
 def test_a_drill_alerts_and_leaves_no_trace(
