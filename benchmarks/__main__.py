@@ -22,6 +22,7 @@ NAMES = (
     "quiet",
     "alerting",
     "status",
+    "policies",
     "search",
 )
 

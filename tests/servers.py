@@ -20,7 +20,7 @@ HEADWATER = str(Path(sys.executable).with_name("headwater"))
 SETTINGS = ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "HEADWATER_URL", "HEADWATER_TOKEN")
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=60, pause=0.05):
     """Poll until the condition gives something true, and return that."""
     give_up_at = time.monotonic() + seconds
     while True:
@@ -28,7 +28,7 @@ def eventually(condition, seconds=60):
             if result := condition():
                 return result
         assert time.monotonic() < give_up_at, "The condition never held."
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def is_alive(process):
