@@ -46,7 +46,9 @@ def run(folder):
             for n in range(POLICIES)
         ]
         saving = seconds_of(lambda: api.apply(json.dumps(rules)))
-        events = list(map(msgspec.json.decode, encoded_events(EVENTS_A_TURN * (2 * TURNS + 1), TABLES, 3)))
+        events = list(
+            map(msgspec.json.decode, encoded_events(EVENTS_A_TURN * (2 * TURNS + 1), TABLES, 3))
+        )
         took, deciding = {Mode.PAUSED: [], Mode.LIVE: []}, 0
         # In turns on one catalog, so that both meet the same tables and the same machine. The
         # first turn makes the tables. With every policy paused, judging does as it does with none.

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=10)  # Renewed while the send goes on.
 PAUSES = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 300, *[600] * 143)]
+STALE_AFTER = timedelta(minutes=10)
 SENT_AT_ONCE = 8
 LOOK_AGAIN_SECONDS = 0.25
 WORTH_WAITING = timedelta(seconds=1.5)  # Slack's pace, which beat would slow fivefold.
@@ -45,6 +46,7 @@ def add_to_outbox(
 def deliver_due() -> None:
     sending: dict[Future[NotDelivered | None], Message] = {}
     idle_until = time.monotonic()
+    _drop_overtaken(timezone.now())
     with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
         while True:
             while len(sending) < SENT_AT_ONCE and (message := _claim(timezone.now())):
@@ -99,6 +101,17 @@ def try_again(channel: Channel, now: datetime) -> None:
     overtaken.delete()
     undelivered.update(due_at=now, attempts=0)
     Channel.objects.filter(id=channel.id).update(paused_until=None)
+
+
+@transaction.atomic
+def _drop_overtaken(now: datetime) -> None:
+    """A channel that comes back is not paged for what has ended since. It hears of the end."""
+    waiting = Message.objects.exclude(due_at=None)
+    ends = waiting.filter(thread=OuterRef("thread"), id__gt=OuterRef("id"), payload__step="resolve")
+    is_held_up = ~Q(error="") | ~Q(channel__failure="") | Q(created_at__lt=now - STALE_AFTER)
+    stale = waiting.filter(is_held_up, Exists(ends), payload__step__in=("trigger", "acknowledge"))
+    ids = stale.select_for_update(skip_locked=True, of=("self",)).values_list("id", flat=True)
+    Message.objects.filter(id__in=list(ids)).delete()
 
 
 @transaction.atomic

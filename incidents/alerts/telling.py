@@ -10,13 +10,14 @@ from catalog.models import Event, Health
 from incidents.alerts import audience, wording
 from incidents.alerts.digests import send_digests
 from incidents.alerts.levels import decide
+from incidents.alerts.rerouting import reconsider_if_rerouted
 from incidents.alerts.storms import is_storming, summarise_storms
 from incidents.grouping.kinds import FLAPPING, HOLD_UPS
 from incidents.grouping.summing import TAKEN_ON_TRUST, sum_up
 from incidents.models import Alert, Entry, FindingKind, Incident, IncidentState, Level
 from incidents.policies.mutes import apply_mutes, is_mute_coming
 from outbox.delivery import add_to_outbox
-from outbox.models import Channel, Message, Site
+from outbox.models import Channel, Medium, Message, Site
 from outbox.notices import Notice
 
 # An import comes in several requests, and a fault in one may be mended in the next.
@@ -33,6 +34,7 @@ DECIDED = (
 
 def tell(judged_until: datetime, now: datetime) -> int:
     """Returns the number of messages added to the outbox."""
+    reconsider_if_rerouted(judged_until, now)
     is_due = Q(changed_at__lte=judged_until - SETTLING_TIME) | Q(review_at__lte=judged_until)
     due = Incident.objects.filter(is_due)
     if is_history_arriving(now):  # What it shows as broken may be mended in its next part.
@@ -118,10 +120,11 @@ class Telling:
             if incident.is_lowered or not is_grave:
                 self._recover()
         elif incident.muted_until and incident.muted_until > self.now:
-            self._review_by(incident.muted_until)
+            self._hold_until(incident.muted_until)
         elif self.waits_for_mutes and is_mute_coming(incident, self.now):
             self._review_by(self.now + timedelta(seconds=1))
         else:
+            self._resume()
             self._alert()
             if heads_ups_at:
                 self._review_by(heads_ups_at)
@@ -133,6 +136,40 @@ class Telling:
                 self._escalate()
         if incident.acknowledged_at:
             self._acknowledge()
+
+    def _hold_until(self, moment: datetime) -> None:
+        """Escalation stops, here and in a pager that has steps of its own."""
+        self._review_by(moment)
+        if self.incident.paged_at:
+            self.incident.paged_at = moment - self._escalated_for()
+        for alert in self._kept_pages():
+            if not (alert.is_acknowledged or alert.is_muted):
+                self._follow_up(alert, wording.muted(self.incident, self.site))
+                alert.is_muted = True
+                alert.save(update_fields=["is_muted"])
+
+    def _resume(self) -> None:
+        """After a mute, the next step waits its whole time again, and the pager rings again."""
+        incident = self.incident
+        if incident.paged_at:
+            incident.paged_at = min(incident.paged_at, self.now - self._escalated_for())
+        for alert in (each for each in self.alerts if each.is_muted):
+            if incident.level == Level.PAGE and not incident.acknowledged_at:
+                # PagerDuty stays silent on a trigger for an alert that is acknowledged.
+                if alert.channel.medium == Medium.PAGERDUTY:
+                    self._follow_up(alert, Notice("incident.unmuted", "Unmuted", step="resolve"))
+                self._follow_up(alert, replace(self.opening, is_page=True))
+            alert.is_muted = False
+            alert.save(update_fields=["is_muted"])
+
+    def _escalated_for(self) -> timedelta:
+        """How far into its route's steps it has come."""
+        steps = self.route.escalations.all()[: self.incident.escalations] if self.route else []
+        return max((step.after for step in steps), default=timedelta(0))
+
+    def _kept_pages(self) -> list[Alert]:
+        own = (a for a in self.alerts if a.is_page and a.thread and not a.is_summarised)
+        return [alert for alert in own if alert.channel.keeps_state]
 
     def _alert(self) -> None:
         incident, is_page = self.incident, self.incident.level == Level.PAGE
@@ -199,9 +236,8 @@ class Telling:
 
     def _acknowledge(self) -> None:
         """Only a channel that keeps a state needs it. People have heard enough."""
-        for alert in self.alerts:
-            is_own_page = alert.is_page and alert.thread and not alert.is_summarised
-            if is_own_page and alert.channel.keeps_state and not alert.is_acknowledged:
+        for alert in self._kept_pages():
+            if not alert.is_acknowledged:
                 self._follow_up(alert, wording.acknowledged(self.incident, self.site))
                 alert.is_acknowledged = True
                 alert.save(update_fields=["is_acknowledged"])

@@ -82,6 +82,11 @@ def acknowledged(incident: Incident, site: Site) -> Notice:
     return Notice("incident.acknowledged", title, step="acknowledge", data=_data(incident, site))
 
 
+def muted(incident: Incident, site: Site) -> Notice:
+    data = _data(incident, site) | {"muted_until": incident.muted_until}
+    return Notice("incident.muted", f"Muted: {incident.title}", step="acknowledge", data=data)
+
+
 def recovered(incident: Incident, over_at: datetime, site: Site) -> Notice:
     word, text = "Recovered", f"It lasted {duration_in_words(over_at - incident.opened_at)}."
     if incident.state == IncidentState.WITHDRAWN:

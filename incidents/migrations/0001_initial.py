@@ -192,6 +192,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Routing",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.UUIDField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Finding",
             fields=[
                 (
@@ -511,6 +523,12 @@ class Migration(migrations.Migration):
                 ),
                 ("is_summarised", models.BooleanField(default=False)),
                 ("is_acknowledged", models.BooleanField(default=False)),
+                (
+                    "is_muted",
+                    models.BooleanField(
+                        default=False, help_text="The channel was told to hold it."
+                    ),
+                ),
                 (
                     "channel",
                     models.ForeignKey(

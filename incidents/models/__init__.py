@@ -1,4 +1,4 @@
-from incidents.models.alerts import Alert, Digest, Escalation, Follow, Route
+from incidents.models.alerts import Alert, Digest, Escalation, Follow, Route, Routing
 from incidents.models.findings import TEST_RUN, Finding, FindingKind
 from incidents.models.gate import Override, Quarantine
 from incidents.models.incidents import Entry, Incident, IncidentState, Level, Verdict
@@ -71,6 +71,7 @@ __all__ = [
     "Quarantine",
     "Report",
     "Route",
+    "Routing",
     "Share",
     "Signal",
     "StatusPage",

@@ -36,9 +36,16 @@ class Alert(models.Model):
     thread = models.UUIDField(null=True, db_index=True, help_text="Null until a storm's summary.")
     is_summarised = models.BooleanField(default=False)
     is_acknowledged = models.BooleanField(default=False)
+    is_muted = models.BooleanField(default=False, help_text="The channel was told to hold it.")
 
     class Meta:
         indexes = [models.Index(fields=["channel"], condition=Q(thread=None), name="alert_held")]
+
+
+class Routing(models.Model):
+    """One row: a digest of what decided levels and routes when alerts last looked."""
+
+    digest = models.UUIDField()
 
 
 class Follow(models.Model):

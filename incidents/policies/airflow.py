@@ -34,14 +34,14 @@ def read_task(airflow: Airflow, task: AirflowTask) -> TaskInstance:
     return found
 
 
-def clear_task(airflow: Airflow, task: AirflowTask, is_retry: bool) -> None:
-    """A retry also clears the tasks that the failure stopped."""
+def clear_task(airflow: Airflow, task: AirflowTask, has_failed: bool) -> None:
+    """One that has failed is cleared with the tasks that its failure stopped."""
     body = {
         "dry_run": False,
         "dag_run_id": task.run_id,
         "task_ids": [[task.task_id, task.map_index] if task.map_index >= 0 else task.task_id],
-        "only_failed": is_retry,
-        "include_downstream": is_retry,
+        "only_failed": has_failed,
+        "include_downstream": has_failed,
     }
     _call(airflow, "POST", f"/dags/{_segment(task.dag_id)}/clearTaskInstances", body)
 

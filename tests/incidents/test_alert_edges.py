@@ -265,3 +265,67 @@ def test_whatever_happens_every_page_renders_and_every_alert_ends(api, pager, at
     for minute in (61, 70, 190):
         at(minute)
     assert (api.incidents(), set(pager.alerts.values())) == ([], {"resolve"})
+
+
+@pytest.mark.parametrize("ends_early", [False, True])
+def test_a_mute_stops_escalation_here_and_in_the_pager(api, pager, at, hook, act, ends_early):
+    lead, boss = hook("lead"), hook("boss")
+    steps = "[{after: 15m, channel: lead}, {after: 45m, channel: boss}]"
+    api.apply(f"[{{dataset: orders, owner: Sales}}, {{owner: Sales, escalate: {steps}}}]")
+    api.send(failure("orders"))
+    at(1)
+    at(16)
+    act("mute", duration="1d" if ends_early else "104m")
+    at(17)
+    assert list(pager.alerts.values()) == ["acknowledge"]
+    at(119.9)
+    if ends_early:
+        act("unmute")
+    at(120)
+    assert [each["event_action"] for each in pager.received[-2:]] == ["resolve", "trigger"]
+    at(149)
+    assert (lead.types[:2], boss.types) == (["incident.escalated", "incident.muted"], [])
+    at(150)
+    assert boss.types == ["incident.escalated"]
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "{dataset: unread, tier: 1}",
+        "{report: Unread, datasets: unread}",
+        "{consumer: app, reads: unread, contact: app@example.com}",
+    ],
+)
+def test_an_open_incident_pages_as_soon_as_it_comes_to_matter(api, on_call, at, definition):
+    api.send(failure("unread"))
+    at(1)
+    api.apply(definition)
+    at(2)
+    assert levels(on_call) == ["ticket", "page"]
+
+
+def test_a_new_channel_or_owner_hears_of_what_is_open(api, on_call, at, hook):
+    api.send(failure("orders"))
+    at(1)
+    second, sales = hook("second", default=True), hook("sales")
+    api.apply("{owner: Sales, channels: sales}")
+    at(2)
+    assert (on_call.types, second.types, sales.types) == ([OPENED], [OPENED], [])
+    api.apply("{dataset: orders, owner: Sales}")
+    at(3)
+    assert (on_call.types, levels(sales)) == ([OPENED], ["page"])
+
+
+def test_a_channel_that_comes_back_is_paged_only_for_what_still_stands(api, on_call, at):
+    on_call.answers = [(503, {})] * 99
+    api.send(failure("orders"), failure("unread"))
+    at(1)
+    api.send(load("orders", minutes(1)))
+    at(2)
+    on_call.answers.clear()
+    at(20)
+    assert sorted((each["type"], each["data"]["root_dataset"]) for each in on_call.received) == [
+        (OPENED, "unread"),
+        (RESOLVED, "orders"),
+    ]

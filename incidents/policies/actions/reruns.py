@@ -139,7 +139,7 @@ def _ask_airflow(action: Action, rerun: Rerun, fellows: list[Rerun], now: dateti
         action.began_at = action.began_at or now
         return True
     if found.state in AT_REST and found.try_number == rerun.last_try:
-        clear_task(airflow, rerun.task, is_retry)
+        clear_task(airflow, rerun.task, has_failed=is_retry or found.state == "failed")
     for each in fellows:
         each.asked_at = now
     return True
