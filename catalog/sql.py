@@ -57,6 +57,13 @@ def as_array(keys: Iterable[object]) -> str:
     return f"{{{','.join(map(str, keys))}}}"
 
 
+def as_subquery(rows: models.QuerySet[Any, Any]) -> tuple[str, dict[str, object]]:
+    """Its SQL, with named parameters, to be a step of a statement for `query`."""
+    statement, values = rows.query.sql_with_params()
+    names = [f"p{place}" for place in range(len(values))]
+    return statement % tuple(f"%({name})s" for name in names), dict(zip(names, values, strict=True))
+
+
 def as_json(rows: object) -> str:
     return msgspec.json.encode(rows).decode()
 

@@ -56,7 +56,6 @@ urlpatterns = [
     path(
         "settings/naming/aliases/<int:alias_id>/remove/", identity.remove_alias, name="alias-remove"
     ),
-    path("runs/", runs.run_list, name="runs"),
     path("jobs/", runs.job_list, name="jobs"),
     path("releases/", releases.release_list, name="releases"),
     path("releases/<int:release_id>/<str:kind>.json", releases.download, name="release-file"),

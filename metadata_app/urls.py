@@ -4,9 +4,7 @@ from drf_spectacular.views import SpectacularAPIView
 from accounts.access import allow
 from accounts.roles import EDITORS, READERS
 from metadata_app.console.dataset import dataset_page
-from metadata_app.console.overview import overview
 from metadata_app.console.plotly_script import plotly_script
-from metadata_app.console.run import job_page, run_page
 from metadata_app.definitions.api import Definitions
 from metadata_app.leadership.views import leadership, rows_page
 from metadata_app.operations.health import healthz
@@ -21,10 +19,8 @@ urlpatterns = [
     path("", include("incidents.alerts.urls")),
     path("", include("outbox.urls")),
     path("", include("accounts.urls")),
-    path("", overview, name="console"),
+    path("", include("metadata_app.console.urls")),
     path("datasets/<int:dataset_id>/", dataset_page, name="dataset"),
-    path("runs/<uuid:run_id>/", run_page, name="run"),
-    path("jobs/<uuid:job_key>/", job_page, name="job"),
     path("api/v1/definitions", allow(POST=EDITORS)(Definitions.as_view())),
     path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view())),
     path("charts/plotly.js", plotly_script, name="plotly"),

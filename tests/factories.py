@@ -65,6 +65,12 @@ def run_event(
     }
 
 
+def timed_run(job, ended_at, seconds, kind="COMPLETE", **said):
+    """Its two events."""
+    start = run_event("START", ended_at - timedelta(seconds=seconds), job)
+    return [start, run_event(kind, ended_at, job, run_id=run_id(start), **said)]
+
+
 def load(name, at=NOON, inputs=(), rows=None, **facets):
     output = dataset(name, outputStatistics={"rowCount": rows})
     return run_event(at=at, job=f"build_{name}", inputs=inputs, outputs=[output], **facets)

@@ -18,6 +18,7 @@ class VisibleQuerySet(models.QuerySet[M]):
         return self if actor.can_read else self.none()
 
 
+@models.UUIDField.register_lookup
 @models.BigAutoField.register_lookup
 class AnyOf(models.Lookup[Any]):
     """`id__any=ids` sends one array, where `id__in` builds SQL for each of thousands of ids."""
@@ -27,4 +28,5 @@ class AnyOf(models.Lookup[Any]):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, parameters = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s::bigint[])", [*parameters, as_array(self.rhs)]
+        kind = self.lhs.output_field.cast_db_type(connection)
+        return f"{column} = ANY(%s::{kind}[])", [*parameters, as_array(self.rhs)]

@@ -15,7 +15,7 @@ from catalog.runs.details import failure_of
 class JobSerializer(serializers.ModelSerializer[Job]):
     class Meta:
         model = Job
-        fields = ["namespace", "name"]
+        fields = ["key", "namespace", "name"]
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):

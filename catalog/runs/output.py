@@ -1,29 +1,19 @@
-"""What a run printed and timed. Nothing is judged by it, so it is read from the run's events."""
+"""What a run printed, timed and was given, as its facets tell."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any
 from uuid import UUID
 
-import msgspec
-
-from catalog.models import Event
-from catalog.parsing.openlineage.facets import Shape
-
-EVENTS_READ = 3
-T = TypeVar("T")
+from catalog.parsing.openlineage.facets import Scalar, Shape
+from catalog.parsing.openlineage.reading import as_text
+from catalog.runs.events import RUN, Events, events_of
 
 
-class _Run(Shape):
-    facets: dict[str, msgspec.Raw] | None = None
-
-
-class _Event(Shape):
-    run: _Run | None = None
-
-
-class _Process(Shape):
+class Process(Shape):
+    command: str = ""
+    exit_code: int | None = None
+    signal: str = ""
     last_lines: dict[str, str] = {}
 
 
@@ -36,8 +26,48 @@ class Stage(Shape):
         return timedelta(seconds=min(max(self.seconds, 0), 1e9))
 
 
-class _Measures(Shape):
+class Metric(Shape):
+    name: str
+    value: float
+    unit: str = ""
+
+
+class Measures(Shape):
     stages: list[Stage] = []
+    metrics: list[Metric] = []
+
+
+class Context(Shape):
+    config: dict[str, Any] = {}
+    config_release: Scalar = None
+
+
+class Links(Shape):
+    trace_url: str = ""
+
+
+class Engine(Shape):
+    name: Scalar = None
+    version: Scalar = None
+
+
+class _Setting(Shape):
+    key: Scalar = None
+    name: Scalar = None
+    value: Any = None
+
+
+class _DagRun(Shape):
+    conf: dict[str, Any] | None = None
+
+
+class _Settings(Shape):
+    """Each of these is the field of one facet."""
+
+    parameters: list[_Setting] = []
+    environment_variables: list[_Setting] = []
+    properties: dict[str, Any] = {}
+    dag_run: _DagRun | None = None
 
 
 @dataclass(frozen=True)
@@ -47,18 +77,20 @@ class Output:
 
 
 def output_of(run_id: UUID) -> Output:
-    latest = Event.objects.filter(run_id=run_id).order_by("-happened_at")[:EVENTS_READ]
-    facets: dict[str, msgspec.Raw] = {}
-    for body in latest.values_list("body", flat=True):
-        run = _read(body, _Event).run
-        facets = (run.facets or {} if run else {}) | facets
-    process = _read(facets.get("headwater_process", b"{}"), _Process)
-    measures = _read(facets.get("headwater_measures", b"{}"), _Measures)
-    return Output("\n".join(filter(None, process.last_lines.values())), measures.stages)
+    return output_in(events_of(run_id))
 
 
-def _read(sent: bytes | memoryview | msgspec.Raw, shape: type[T]) -> T:
-    """One that is misshapen counts as empty."""
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(sent, type=shape)
-    return shape()
+def output_in(events: Events) -> Output:
+    lines = events.read(RUN, "headwater_process", Process).last_lines.values()
+    stages = events.read(RUN, "headwater_measures", Measures).stages
+    return Output("\n".join(filter(None, lines)), stages)
+
+
+def config_in(events: Events) -> dict[str, str]:
+    found = dict(events.read(RUN, "headwater_context", Context).config)
+    for facet in ("executionParameters", "environmentVariables", "spark_properties", "airflow"):
+        sent = events.read(RUN, facet, _Settings)
+        listed = (*sent.parameters, *sent.environment_variables)
+        found |= {as_text(each.key or each.name): each.value for each in listed}
+        found |= sent.properties | ((sent.dag_run and sent.dag_run.conf) or {})
+    return {name: as_text(found[name]) for name in sorted(found)}

@@ -113,11 +113,13 @@ def _held(
     return spread(origin, at_fault, inputs, renewing if is_delay else every, holds_up=is_delay)
 
 
+DELAYS = (FindingKind.LATE, FindingKind.OVERDUE, FindingKind.RUN_FAILED, FindingKind.LAG)
+
+
 def signal_of(finding: Finding) -> Signal | None:
     if finding.concerns_quality:
         return Signal.QUALITY
-    delays = (FindingKind.LATE, FindingKind.OVERDUE, FindingKind.RUN_FAILED, FindingKind.LAG)
-    return Signal.TIMELINESS if finding.kind in delays else None
+    return Signal.TIMELINESS if finding.kind in DELAYS else None
 
 
 def severity_of(finding: Finding) -> str:

@@ -1,76 +1,137 @@
 """The console: what needs attention now, worst first."""
 
-from datetime import timedelta
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
 
-from django.db.models import Count, Q
+from django.db.models import Case, F, FloatField, Q, QuerySet, When
+from django.db.models.functions import Extract, Greatest
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
 from accounts.access import Request, allow
+from accounts.models import Team
 from accounts.roles import READERS
-from catalog.ingest.backlog import read_backlog
-from catalog.models import Asset, Event, Health, Run, Source, State
-from catalog.parsing.names import PRODUCTION
+from catalog.assets.restricting import withhold_errors
+from catalog.ingest.backlog import Backlog, read_backlog
+from catalog.models import Asset, Event, Health, Run, SchemaChange, Source, State
 from incidents.models import Finding, FindingKind, Incident, IncidentState
 from incidents.status.reports import report_statuses, visible_reports
 from incidents.status.watching import watch_summary
+from metadata_app.console.asking import MINE, Scope, TeamQuery, asked_of_page, choices
 from outbox.delivery import failing_channels
 
-ROWS_SHOWN = 12
-RECENT = timedelta(hours=24)
+ROWS_SHOWN = 8
+RECENT, RECENT_FOR_SCHEMAS = timedelta(hours=24), timedelta(days=7)
+AT_FAULT = (Health.RED, Health.YELLOW)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Worst(Generic[T]):
+    count: int
+    results: list[T]
+
+
+@dataclass(frozen=True)
+class Attention:
+    incidents: Worst[Incident]
+    failed: Worst[Run]
+    lost: Worst[Run]
+    running: Worst[Run]
+    late: Worst[Asset]
+    failing: Worst[Asset]
+    schema_changes: Worst[SchemaChange]
+    backlog: Backlog
+
+
+def attention_in(scope: Scope, now: datetime) -> Attention:
+    unended = scope.runs().filter(state=State.RUNNING).without_steps()
+    lost = unended.filter(is_lost=True, review_at__gte=now - RECENT)
+    # Of the running, the one that is furthest past its usual time. Streams are always running.
+    overdue = Extract(now - F("happened_at"), "epoch") / Greatest(F("job__summary__p95"), 1.0)
+    ranked = Case(When(job__summary__p95__isnull=False, then=overdue), output_field=FloatField())
+    running = unended.filter(is_lost=False).order_by(
+        "is_stream", ranked.desc(nulls_last=True), "happened_at"
+    )
+    troubled = scope.datasets().filter(status__health__in=AT_FAULT).with_health(now)
+    troubled = troubled.select_related("status").defer("description")
+    most_critical = F("tier").asc(nulls_last=True)
+    late = troubled.filter(status__timeliness__in=AT_FAULT)
+    failing = troubled.filter(status__quality__in=AT_FAULT)
+    changes = SchemaChange.objects.visible_to(scope.actor).filter(
+        changed_at__gte=now - RECENT_FOR_SCHEMAS, dataset__in=scope.datasets()
+    )
+    found = Attention(
+        _incidents(scope, now),
+        _failed(scope, now),
+        _worst(lost),
+        _worst(running.annotate(p95=F("job__summary__p95"))),
+        _worst(late.order_by("status__timeliness", most_critical, "last_loaded_at", "id")),
+        _worst(failing.order_by("status__quality", most_critical, "leaf", "id")),
+        _worst(changes.select_related("dataset").order_by("-is_breaking", "-changed_at")),
+        read_backlog(now),
+    )
+    withhold_errors(
+        scope.actor, [*found.failed.results, *found.lost.results, *found.running.results]
+    )
+    return found
+
+
+def _worst(rows: QuerySet[Any]) -> Worst[Any]:
+    return Worst(rows.count(), list(rows[:ROWS_SHOWN]))
+
+
+def _incidents(scope: Scope, now: datetime) -> Worst[Incident]:
+    """A team's are those that it owns, and those that have a finding on a dataset of its own."""
+    incidents = Incident.objects.visible_to(scope.actor).filter(state=IncidentState.OPEN)
+    if scope.owners is not None:
+        theirs = Finding.objects.filter(scope.owned("dataset__owner"), ended_at=None)
+        assigned = scope.owned("assignee__username")
+        incidents = incidents.filter(scope.owned() | assigned | Q(id__in=theirs.values("incident")))
+    reports = report_statuses(visible_reports(scope.actor), now)
+    reached = Counter(id_ for report in reports for id_ in set(report.incident_ids))
+    report_count = Case(*(When(id=id_, then=count) for id_, count in reached.items()), default=0)
+    ranked = incidents.annotate(report_count=report_count).select_related("assignee")
+    return _worst(ranked.order_by("severity", "-report_count", "-opened_at"))
+
+
+def _failed(scope: Scope, now: datetime) -> Worst[Run]:
+    """Each failure that still stands, however old; then each other job's latest of the day."""
+    standing = Finding.objects.filter(kind=FindingKind.RUN_FAILED, ended_at=None)
+    still_failing = set(filter(None, standing.values_list("run_id", flat=True)))
+    failed = scope.runs().filter(state=State.FAILED)
+    unmended = list(failed.filter(id__any=still_failing).values_list("id", "job"))
+    recent = failed.filter(
+        Q(is_echo=False) | Q(has_failing_check=True), happened_at__gte=now - RECENT
+    ).exclude(job__key__any=[job for _, job in unmended])
+    latest = recent.order_by("job", "-happened_at").distinct("job").values_list("happened_at", "id")
+    mended = [run_id for _, run_id in sorted(latest, reverse=True)]
+    shown = [*(run_id for run_id, _ in unmended), *mended][:ROWS_SHOWN]
+    runs = failed.annotate(is_standing=Q(id__any=still_failing)).in_bulk(shown)
+    return Worst(len(unmended) + len(mended), [runs[run_id] for run_id in shown])
 
 
 @allow(GET=READERS)
 def overview(request: Request) -> HttpResponse:
     if not Event.objects.exists():
         return render(request, "catalog/ingest/connect.html", {"is_first": True})
-    actor, now = request.actor, timezone.now()
-    reports = report_statuses(visible_reports(actor), now)
-
-    incidents = Incident.objects.visible_to(actor).filter(state=IncidentState.OPEN)
-    worst_first = incidents.select_related("root_dataset").order_by("severity", "-opened_at")
-    shown = [
-        (incident, sum(incident.id in report.incident_ids for report in reports))
-        for incident in worst_first[:ROWS_SHOWN]
-    ]
-
-    # A failure that still stands is listed however old it is.
-    standing = Finding.objects.filter(kind=FindingKind.RUN_FAILED, ended_at=None)
-    still_failing = set(filter(None, standing.values_list("run_id", flat=True)))
-    failed = Run.objects.visible_to(actor).filter(state=State.FAILED).for_list()
-    unmended = list(failed.filter(id__in=still_failing)[:ROWS_SHOWN])
-    recent = failed.filter(
-        Q(is_echo=False) | Q(has_failing_check=True), happened_at__gte=now - RECENT
-    )
-    others = recent.exclude(id__in=still_failing)
-    latest = others.exclude(job__in=[run.job_id for run in unmended]).order_by(
-        "job", "-happened_at"
-    )
-    mended = others.filter(id__in=latest.distinct("job").values("id"))
-
-    at_fault = (Health.RED, Health.YELLOW)
-    datasets = Asset.objects.visible_to(actor).filter(environment=PRODUCTION, is_temporary=False)
-    troubled = datasets.filter(status__health__in=at_fault).with_health(now)
+    asked, problems = asked_of_page(request, TeamQuery)
+    scope = Scope.of(request.actor, asked)
     context = {
-        "incidents": sorted(shown, key=lambda row: (row[0].severity, -row[1])),
-        "incident_count": incidents.count(),
-        "runs": [*unmended, *mended[: ROWS_SHOWN - len(unmended)]],
-        "lost": Run.objects.visible_to(actor)
-        .filter(state=State.RUNNING, is_lost=True, review_at__gte=now - RECENT)
-        .without_steps()
-        .for_list()[:ROWS_SHOWN],
-        "run_count": len(still_failing) + mended.count(),
-        "datasets": troubled.select_related("status").order_by("status__health", "leaf")[
-            :ROWS_SHOWN
-        ],
-        "counts": troubled.aggregate(
-            late=Count("id", Q(status__timeliness__in=at_fault)),
-            failing=Count("id", Q(status__quality__in=at_fault)),
+        "found": attention_in(scope, timezone.now()),
+        "asked": asked,
+        "problems": problems,
+        "narrowing": urlencode(
+            {"team": asked.get("team", ""), "environment": scope.environment or ""}
         ),
-        "failing_sources": Source.objects.visible_to(actor).exclude(error=""),
-        "backlog": read_backlog(now),
+        "has_no_team": asked.get("team") == MINE
+        and not Team.objects.filter(members=request.actor.person_id or 0).exists(),
+        "failing_sources": Source.objects.visible_to(request.actor).exclude(error=""),
         "undelivered": failing_channels(),
         "watch": watch_summary,
     }
-    return render(request, "metadata_app/console/overview.html", context)
+    return render(request, "metadata_app/console/overview.html", context | choices(asked))

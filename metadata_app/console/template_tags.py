@@ -137,6 +137,11 @@ def duration(span: timedelta | None) -> str:
 
 
 @register.filter
+def seconds(count: float | None) -> str:
+    return duration(timedelta(seconds=count) if isinstance(count, int | float) else None)
+
+
+@register.filter
 def lasted(started_at: datetime, ended_at: datetime | None) -> str:
     return duration((ended_at or timezone.now()) - started_at)
 
@@ -159,6 +164,15 @@ def middle(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 3]}\N{HORIZONTAL ELLIPSIS}{text[-(limit - limit // 3 - 1) :]}"
+
+
+@register.filter
+def ends(text: str, limit: int) -> str:
+    """A long text without its middle: a trace's cause is at one end or the other."""
+    if len(text) <= limit:
+        return text
+    gap = f"\n\n... {len(text) - limit:,} characters are left out. The raw event has them.\n\n"
+    return text[: limit // 2] + gap + text[-limit // 2 :]
 
 
 @register.filter

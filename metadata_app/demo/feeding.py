@@ -16,6 +16,7 @@ from headwater.connection import Connection
 from headwater.errors import CannotDo
 from headwater.home import DEMO_FILE, SERVER_FILE, Home
 from metadata_app.demo import warehouse
+from metadata_app.demo.closing import closing_between
 from metadata_app.demo.events import events_between, loads_between
 from metadata_app.demo.returns import returns_between
 from metadata_app.demo.shop import HISTORY
@@ -72,7 +73,7 @@ def catch_up(home: Home) -> None:
         if loads := loads_between(sent_until, until):
             server.call("POST", "/loads", json=loads)
         period = (sent_until, until, began_at)
-        if events := events_between(*period) + returns_between(*period):
+        if events := events_between(*period) + returns_between(*period) + closing_between(*period):
             if refused := server.send_events([msgspec.json.encode(event) for event in events]):
                 raise CannotDo(f"The demo's events were refused: {next(iter(refused.values()))}")
             home.write(DEMO_FILE, state | {"sent_until": until.isoformat()})

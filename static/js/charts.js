@@ -49,6 +49,9 @@ async function draw(element) {
     },
     { displayModeBar: false, responsive: true },
   );
+  // A point's `customdata` is the page that it stands for.
+  element.removeAllListeners("plotly_click");
+  element.on("plotly_click", ({ points }) => points[0].customdata && location.assign(points[0].customdata));
 }
 
 const drawAll = () => document.querySelectorAll("[data-chart]").forEach(draw);

@@ -14,10 +14,23 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-document.addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input, textarea, select");
-  if ((event.key === "/" && !isTyping) || (event.key === "k" && (event.ctrlKey || event.metaKey))) {
-    event.preventDefault();
-    document.querySelector("input[data-search]")?.select();
-  }
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]")) target.form.requestSubmit();
 });
+
+// A filter left empty stays out of the URL.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches(".filters, :has(.filters)")) return;
+  for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+});
+
+// Whatever scrolls must be in reach of the keyboard.
+function reachScrollers() {
+  for (const each of document.querySelectorAll("pre, .card")) {
+    if (each.scrollWidth > each.clientWidth || each.scrollHeight > each.clientHeight) each.tabIndex = 0;
+  }
+}
+reachScrollers();
+for (const name of ["resize", "toggle", "htmx:afterSettle"]) addEventListener(name, reachScrollers, true);
+
+for (const log of document.querySelectorAll("[data-tail]")) log.scrollTop = log.scrollHeight;

@@ -13,3 +13,7 @@ function localise() {
 
 localise();
 document.addEventListener("htmx:afterSwap", localise);
+
+// For heatmaps, whose days the server must cut.
+const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
+document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax`;

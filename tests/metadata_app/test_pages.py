@@ -4,15 +4,14 @@ from datetime import timedelta
 from importlib.resources import files
 
 import msgspec
-import psycopg
 import pytest
 import yaml
 from django.utils import timezone
 
-from accounts import tokens
 from catalog.models import Registration
 from metadata_app.demo.events import events_between
 from tests.factories import assertions, dataset, failure, load, run_event, schema
+from tests.queries import count_queries
 
 HOSTILE = "<script>alert(1)</script>\"'{{7*7}}"
 
@@ -87,20 +86,13 @@ def test_text_from_events_stays_text_on_every_page(api):
         "/api/v1/datasets",
     ],
 )
-def test_queries_do_not_grow_with_rows(api, monkeypatch, path):
+def test_queries_do_not_grow_with_rows(api, path):
     def count_queries_with(numbers):
         for number in numbers:
             api.post(load(f"t{number}"), failure(f"t{number}", timezone.now()))
         api.settle()
         api.apply("\n".join(f"- {{report: R{number}, datasets: t{number}}}" for number in numbers))
-        tokens._find.cache_clear()
-        queries, execute = [], psycopg.Cursor.execute
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                psycopg.Cursor, "execute", lambda *a, **k: queries.append(1) or execute(*a, **k)
-            )
-            api.page(path)
-        return len(queries)
+        return count_queries(api, path)
 
     few = count_queries_with(range(2))
     assert 0 < count_queries_with(range(2, 30)) <= few

@@ -4,7 +4,7 @@ import os
 import socket
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
@@ -37,6 +37,8 @@ class Options(TypedDict, total=False):
     owner: str | None
     retry_count: int | None
     max_retries: int | None
+    config: Mapping[str, object] | None
+    config_release: str | None
     run_id: UUID | str | None
     parent: "Run | None"
     source: Path
@@ -223,6 +225,12 @@ class Run:
         with guarded("`max_retries`"):
             stated = setting("HEADWATER_MAX_RETRIES")
             max_retries = count(options.get("max_retries", int(stated) if stated else None))
+        config = {}
+        with guarded("`config`"):
+            config = {
+                str(name): str(value) for name, value in (options.get("config") or {}).items()
+            }
+        release = options.get("config_release") or setting("HEADWATER_CONFIG_RELEASE")
         self._run_facets |= facet("parent", **self._parent) | facet(
             "headwater_context",
             environment=surroundings.environment(),
@@ -230,6 +238,8 @@ class Run:
             user=surroundings.user(),
             retryCount=retry_count,
             maxRetries=max_retries,
+            config=config,
+            configRelease=str(release) if release else None,
         )
         owner = options.get("owner") or setting("HEADWATER_OWNER") or f"user:{surroundings.user()}"
         self._job_facets |= facet("ownership", owners=[{"name": str(owner)}]) | facet(

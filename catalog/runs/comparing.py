@@ -1,0 +1,308 @@
+"""What differs between two runs or releases, likely causes before their effects."""
+
+import difflib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from catalog.parsing.facts import Column
+from catalog.runs.manifests import RunDataset, RunManifest
+from catalog.runs.summarising import LEAST_SECONDS_OVER, SLOW_RATIO
+from catalog.schemas.diffing import compare as compare_columns
+from catalog.wording import duration_in_words
+
+LINES_COMPARED, LINES_SHOWN = 5_000, 400
+UNVERSIONED = "an unknown version"
+RESULTS = {"pass": "passed", "warn": "warned", "fail": "failed", "error": "could not run"}
+
+
+@dataclass(frozen=True)
+class Changed:
+    """`before` or `after` is None where that side did not report it."""
+
+    subject: str
+    before: str | None
+    after: str | None
+    note: str = ""
+    diff: list[str] = field(default_factory=list)  # Unified.
+    dataset: int | None = None
+    before_made_by: UUID | None = None
+    after_made_by: UUID | None = None
+
+
+@dataclass(frozen=True)
+class Aspect:
+    name: str
+    is_cause: bool
+    changes: list[Changed]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    summary: str
+    different: list[Aspect]
+    same: list[str]
+    unknown: list[str]  # Neither side reported it, or it cannot be read.
+
+
+class Side(NamedTuple):
+    """An aspect's values by subject, and how to tell what became of one."""
+
+    name: str
+    is_cause: bool
+    before: Mapping[str, Any]
+    after: Mapping[str, Any]
+    tell: Callable[[str, Any, Any], Changed | None]
+
+
+def compare_sides(sides: list[Side]) -> Comparison:
+    different, same, unknown = [], [], []
+    for side in sides:
+        subjects = dict.fromkeys([*side.after, *side.before])
+        pairs = ((each, side.before.get(each), side.after.get(each)) for each in subjects)
+        if changes := [told for pair in pairs if pair[1] != pair[2] and (told := side.tell(*pair))]:
+            different.append(Aspect(side.name, side.is_cause, changes))
+        else:
+            (same if subjects else unknown).append(side.name)
+    return Comparison(_summary(different), different, same, unknown)
+
+
+def _summary(different: list[Aspect]) -> str:
+    causes = [aspect for aspect in different if aspect.is_cause]
+    if not causes:
+        went_in = "Nothing that was reported of what went in differs"
+        return (
+            f"{went_in}, but the result does."
+            if different
+            else "Nothing that was reported differs."
+        )
+    if len(causes) == 1 and len(causes[0].changes) == 1:
+        only = causes[0].changes[0]
+        if only.dataset and only.before and only.after:
+            read = f"it read {only.after} of {only.subject}, not {only.before}"
+            return f"One thing that went in differs: {read}."
+    names = (each.name if each.name.isupper() else each.name.lower() for each in causes)
+    return f"What went in differs in: {', '.join(names)}."
+
+
+def as_text(subject: str, before: object, after: object) -> Changed:
+    was, now = (None if each is None else str(each) for each in (before, after))
+    return Changed(subject, was, now)
+
+
+def as_number(subject: str, before: float | None, after: float | None) -> Changed:
+    was, now = (None if n is None else f"{n:,}".removesuffix(".0") for n in (before, after))
+    return Changed(subject, was, now, _share(before, after))
+
+
+def as_duration(subject: str, before: float | None, after: float | None) -> Changed | None:
+    """No two runs take just as long, so a small difference is none."""
+    if before is not None and after is not None:
+        shorter, longer = sorted((before, after))
+        if longer <= max(shorter * SLOW_RATIO, shorter + LEAST_SECONDS_OVER):
+            return None
+    was, now = (
+        None if each is None else duration_in_words(timedelta(seconds=each))
+        for each in (before, after)
+    )
+    return Changed(subject, was, now, _share(before, after))
+
+
+def as_diff(subject: str, before: str | None, after: str | None) -> Changed:
+    was, now = ((text or "").splitlines() for text in (before, after))
+    lines = list(difflib.unified_diff(was[:LINES_COMPARED], now[:LINES_COMPARED], lineterm=""))[2:]
+    note = ""
+    if len(lines) > LINES_SHOWN or max(len(was), len(now)) > LINES_COMPARED:
+        note = "Too long to show whole."
+    elif not lines:
+        note = "Only its line endings differ."
+    sizes = (None if text is None else "present" for text in (before, after))
+    return Changed(subject, next(sizes), next(sizes), note, lines[:LINES_SHOWN])
+
+
+def as_columns(subject: str, before: list[Column] | None, after: list[Column] | None) -> Changed:
+    was, now = (None if each is None else f"{len(each):,} columns" for each in (before, after))
+    if not (before and after):
+        return Changed(subject, was, now)
+    words = [each.in_words for each in compare_columns(before, after)]
+    return Changed(subject, was, now, "; ".join(words[:50]) or "Its order or spelling differs.")
+
+
+def _share(before: float | None, after: float | None) -> str:
+    if not before or after is None:
+        return ""
+    share = (after - before) / abs(before)
+    return f"{share:+,.1%}" if abs(share) >= 0.001 else "under 0.1%"
+
+
+def compare_runs(before: RunManifest, after: RunManifest) -> Comparison:
+    # What one side cannot tell is unknown, not different.
+    is_open = not (before.is_withheld or after.is_withheld)
+    has_events = before.has_events and after.has_events
+
+    def side(
+        name: str,
+        values: Callable[[RunManifest], Mapping[str, Any]],
+        tell: Callable[[str, Any, Any], Changed | None] = as_text,
+        is_cause: bool = False,
+        is_known: bool = True,
+    ) -> Side:
+        was, now = (
+            {
+                key: value
+                for key, value in values(run).items()
+                if is_known and value not in (None, "")
+            }
+            for run in (before, after)
+        )
+        return Side(name, is_cause, was, now, tell)
+
+    inputs = side("Input versions", _inputs, _as_version, is_cause=True)
+    # Two unknown versions are not the same version.
+    blind = [
+        name
+        for name, read in inputs.after.items()
+        if read.words == UNVERSIONED and inputs.before.get(name) == read
+    ]
+    was, now = (
+        {k: v for k, v in each.items() if k not in blind} for each in (inputs.before, inputs.after)
+    )
+    comparison = compare_sides(
+        [
+            inputs._replace(before=was, after=now),
+            side("Source positions", _positions, is_cause=True),
+            side("Code", _code, is_cause=True),
+            side("SQL", lambda run: {"SQL": run.sql}, as_diff, True, is_open),
+            side("Config", _config, is_cause=True, is_known=is_open and has_events),
+            side("Input schemas", lambda run: _columns(run.inputs), as_columns, is_cause=True),
+            side("Output schemas", lambda run: _columns(run.outputs), as_columns),
+            side("Counts", lambda run: _counts(run, has_events), as_number),
+            side("Rejections", _rejections, as_number, is_known=has_events),
+            side("Checks", _checks),
+            side("Outcome", lambda run: _outcome(run, is_open)),
+            side("Duration", lambda run: _durations(run, has_events), as_duration),
+            side("Circumstances", _circumstances),
+        ]
+    )
+    if was or now:
+        comparison.unknown.extend(f"The version of {name}" for name in blind)
+    return comparison
+
+
+def _named(datasets: list[RunDataset]) -> Iterator[tuple[str, RunDataset]]:
+    namespaces: dict[str, str] = {}
+    for each in datasets:
+        is_first = namespaces.setdefault(each.name, each.namespace) == each.namespace
+        yield (each.name if is_first else f"{each.name} in {each.namespace}"), each
+
+
+class _Read(NamedTuple):
+    dataset: int
+    words: str
+    made_by: UUID | None
+
+
+def _inputs(run: RunManifest) -> dict[str, _Read]:
+    def words(read: RunDataset) -> str:
+        if read.version:
+            return f"version {read.version}"
+        return f"the load of {_moment(read.loaded_at)}" if read.loaded_at else UNVERSIONED
+
+    return {name: _Read(each.id, words(each), each.made_by) for name, each in _named(run.inputs)}
+
+
+def _as_version(subject: str, before: _Read | None, after: _Read | None) -> Changed | None:
+    if before and after and before.words == after.words:
+        return None
+    return Changed(
+        subject,
+        before.words if before else None,
+        after.words if after else None,
+        dataset=next(each.dataset for each in (after, before) if each),
+        before_made_by=before.made_by if before else None,
+        after_made_by=after.made_by if after else None,
+    )
+
+
+def _positions(run: RunManifest) -> dict[str, str]:
+    found = {}
+    for name, read in _named(run.inputs):
+        found |= {
+            f"{name}, partition {p.partition}": f"{p.start} to {p.end}" for p in read.positions
+        }
+        found[f"{name}, partitions"] = ", ".join(
+            f"{each.key} {each.checksum}".strip() for each in read.partitions
+        )
+    return found
+
+
+def _code(run: RunManifest) -> dict[str, str]:
+    return {"Revision": run.revision, "Path": run.code_path, "Engine": run.engine}
+
+
+def _config(run: RunManifest) -> dict[str, str]:
+    return {"Config release": run.config_release, "Command line": run.command} | {
+        name: value or '""' for name, value in run.config.items()
+    }
+
+
+def _columns(datasets: list[RunDataset]) -> dict[str, list[Column] | None]:
+    return {
+        name: [Column(c.name, c.type, is_nullable=c.is_nullable) for c in each.columns] or None
+        for name, each in _named(datasets)
+    }
+
+
+def _counts(run: RunManifest, with_metrics: bool) -> dict[str, float | None]:
+    metrics = run.metrics if with_metrics else []
+    return {
+        **{f"{m.name} ({m.unit})" if m.unit else m.name: m.value for m in metrics},
+        **{f"Rows written to {name}": each.rows for name, each in _named(run.outputs)},
+        **{f"Rows read from {name}": each.rows for name, each in _named(run.inputs)},
+    }
+
+
+def _rejections(run: RunManifest) -> dict[str, int | None]:
+    return {
+        f"Rejected {verb} {name}": each.rejected_rows
+        for verb, datasets in (("reading", run.inputs), ("writing", run.outputs))
+        for name, each in _named(datasets)
+    }
+
+
+def _checks(run: RunManifest) -> dict[str, str]:
+    found = {}
+    for check in reversed(run.checks):  # The worst of namesakes stays.
+        subject = " ".join(filter(None, (check.dataset, check.kind, check.column, check.title)))
+        rows = f" on {check.failure_count:,} rows" if check.failure_count else ""
+        found[subject] = RESULTS[check.result] + rows
+    return found
+
+
+def _outcome(run: RunManifest, is_open: bool) -> dict[str, object]:
+    error = run.error[:2_000] if is_open else ""
+    return {"State": run.state, "Error": error, "Exit code": run.exit_code, "Signal": run.signal}
+
+
+def _durations(run: RunManifest, with_stages: bool) -> dict[str, float | None]:
+    took = run.ended_at - run.started_at if run.started_at and run.ended_at else None
+    return {"Whole run": None if took is None else took.total_seconds()} | {
+        f"Stage {stage.name}": stage.seconds for stage in run.stages if with_stages
+    }
+
+
+def _circumstances(run: RunManifest) -> dict[str, object]:
+    interval = " to ".join(map(_moment, filter(None, (run.interval_start, run.interval_end))))
+    return {
+        "Job": run.job_name,
+        "Interval": interval,
+        "Environment": run.environment,
+        "Host": run.host,
+        "Retries": run.retry_count,
+    }
+
+
+def _moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M:%S} UTC"
