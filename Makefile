@@ -3,7 +3,8 @@ BIN := .venv/bin
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 INSTALLED := .venv/.installed
 PEERS := .peers/dbt/.installed .peers/airflow/.installed .peers/soda/.installed \
-	.peers/fakesnow/.installed .peers/bqemulator/.installed
+	.peers/fakesnow/.installed .peers/bqemulator/.installed .peers/schemathesis/.installed \
+	.peers/oidc/.installed
 RIVALS := .peers/soda/.installed .peers/datahub/.installed .peers/evidently/.installed
 
 .PHONY: demo up install test test-all lint format peers pins benchmark
@@ -50,6 +51,11 @@ $(INSTALLED): pyproject.toml constraints.txt | $(UV)
 .peers/%/.installed: tests/peers/%.txt | $(UV)
 	$(UV) venv --quiet --clear --python $(PYTHON) .peers/$*
 	$(UV) pip install --quiet --python .peers/$* -r $<
+	touch $@
+
+.peers/oidc/.installed: tests/peers/oidc/package.json
+	mkdir -p .peers/oidc && cp $< .peers/oidc
+	npm install --silent --no-audit --no-fund --prefix .peers/oidc
 	touch $@
 
 # Debian's Python comes without pip or venv; uv's own installer needs neither.

@@ -5,13 +5,13 @@ from typing import Any, TypeVar
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from accounts.actors import NOBODY, Actor
 from accounts.models import User
-from accounts.roles import ANONYMOUS, Roles
+from accounts.roles import ANONYMOUS, Role, Roles
 from accounts.tokens import actor_for_token
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -37,7 +37,7 @@ def allow(**roles_by_method: Roles) -> Callable[[View], View]:
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path_info.startswith("/api/")
+    return request.path_info.startswith(("/api/", "/metrics"))
 
 
 def refuse(request: HttpRequest, status: int, detail: str) -> HttpResponse:
@@ -57,6 +57,8 @@ def check_access(request: Request, view: Callable[..., Any]) -> HttpResponse | N
     request.actor = _identify(request)
     if request.actor.role in rule[request.method]:
         return None
+    if request.actor.role == Role.STAKEHOLDER and request.path_info == "/":
+        return redirect("/status/")
     if request.actor.role != ANONYMOUS:
         return refuse(request, 403, f"The {request.actor.role} role may not do this.")
     if is_api(request):

@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from accounts.models import User
 from accounts.roles import ADMINS, ANONYMOUS, EDITORS, READERS, Role
@@ -25,9 +24,6 @@ class Actor:
     @property
     def is_admin(self) -> bool:
         return self.role in ADMINS
-
-    def may_report_on(self, namespace: str) -> bool:
-        return not self.namespaces or any(fnmatchcase(namespace, p) for p in self.namespaces)
 
     def person(self) -> User | None:
         return User.objects.filter(id=self.person_id).first() if self.person_id else None

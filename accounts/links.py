@@ -15,6 +15,7 @@ from accounts.roles import Role
 from accounts.tokens import digest_of
 
 ADMIN_LINK_LIFETIME = timedelta(minutes=15)
+RESET_LIFETIME = timedelta(hours=1)
 INVITATION_LIFETIME = timedelta(days=3)
 
 
@@ -50,6 +51,7 @@ def find_link(secret: str) -> SignInLink | None:
 def use_link(link: SignInLink) -> bool:
     """Of two requests with one link, only the one that deletes it wins."""
     deleted, _ = SignInLink.objects.filter(id=link.id).delete()
+    SignInLink.objects.filter(user=link.user).delete()  # Any other may still lie in an inbox.
     return bool(deleted)
 
 

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from accounts.access import Request, check_access, is_api
+from accounts.audit import audit
 
 logger = logging.getLogger(__name__)
 
@@ -36,15 +37,17 @@ def database_is_down(request: HttpRequest, error: Exception) -> HttpResponse:
 
 
 class AccessMiddleware:
-    """Applies each view's rule, and answers 503 while the database cannot be reached."""
+    """Applies each view's rule, audits downloads, and answers 503 while the database is down."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
-    def __call__(self, request: HttpRequest) -> HttpResponse:
+    def __call__(self, request: Request) -> HttpResponse:
         response = self.get_response(request)
         # A cached page could show an old green.
         response.headers.setdefault("Cache-Control", "no-store")
+        if response.get("Content-Disposition", "").startswith("attachment"):
+            audit(request.actor, "export", request.get_full_path()[:1_000])
         return response
 
     def process_view(

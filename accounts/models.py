@@ -28,10 +28,17 @@ class Team(models.Model):
 
 class User(AbstractUser):
     role = models.CharField(max_length=12, choices=PEOPLES_ROLES, default=Role.VIEWER)
-    sso_subject = models.TextField(null=True, unique=True, help_text="Issuer, then subject.")
+    sso_subject = models.TextField(default="", help_text="Issuer, then subject.")
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
 
     objects: ClassVar[UserManager] = UserManager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "sso_subject", condition=~models.Q(sso_subject=""), name="one_person_a_subject"
+            )
+        ]
 
 
 class Token(models.Model):

@@ -1,6 +1,8 @@
 import hashlib
 import secrets
 import time
+from collections.abc import Sequence
+from datetime import timedelta
 from functools import lru_cache
 
 from django.db import transaction
@@ -15,7 +17,12 @@ PREFIX = "hwt_"
 # A stream of events then looks its token up a few times a second, not once each.
 REMEMBERED_SECONDS = 0.25
 
-FIND_TOKEN = "SELECT name, role FROM accounts_token WHERE digest = $1 AND revoked_at IS NULL"
+FIND_TOKEN = """
+    SELECT name, role, namespaces, expires_at, last_used_at
+    FROM accounts_token
+    WHERE digest = $1 AND revoked_at IS NULL
+"""
+USE_NOTED_EVERY = timedelta(minutes=1)
 
 
 def digest_of(secret: str) -> str:
@@ -24,10 +31,19 @@ def digest_of(secret: str) -> str:
 
 
 @transaction.atomic
-def create_token(name: str, role: str, actor: Actor) -> str:
+def create_token(
+    name: str, role: str, actor: Actor, days: int | None = None, namespaces: Sequence[str] = ()
+) -> str:
     secret = PREFIX + secrets.token_urlsafe(32)
-    Token.objects.create(name=name, role=role, digest=digest_of(secret), created_by=actor.name)
-    audit(actor, "token.created", name, role=role)
+    Token.objects.create(
+        name=name,
+        role=role,
+        namespaces=list(namespaces),
+        digest=digest_of(secret),
+        created_by=actor.name,
+        expires_at=timezone.now() + timedelta(days=days) if days else None,
+    )
+    audit(actor, "token.created", name, role=role, days=days, namespaces=list(namespaces))
     return secret
 
 
@@ -45,5 +61,12 @@ def actor_for_token(secret: str) -> Actor | None:
 
 @lru_cache(maxsize=256)
 def _find(digest: str, period: float) -> Actor | None:
-    row = prepared.run(FIND_TOKEN, [digest])
-    return Actor(f"token {row[0]}", row[1]) if row else None
+    if not (row := prepared.run(FIND_TOKEN, [digest])):
+        return None
+    name, role, namespaces, expires_at, last_used_at = row
+    now = timezone.now()
+    if expires_at and expires_at <= now:
+        return None
+    if not last_used_at or now - last_used_at > USE_NOTED_EVERY:
+        Token.objects.filter(digest=digest).update(last_used_at=now)
+    return Actor(f"token {name}", role, namespaces=tuple(namespaces))

@@ -1,9 +1,11 @@
 from django.urls import path
 
-from accounts.views import people, sign_in, tokens
+from accounts.views import people, sign_in, sso, tokens
 
 urlpatterns = [
     path("sign-in/", sign_in.sign_in, name="sign-in"),
+    path("sign-in/sso/", sso.begin, name="sso"),
+    path("sign-in/sso/return/", sso.finish, name="sso-return"),
     path("sign-in/<str:secret>/", sign_in.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", sign_in.sign_out, name="sign-out"),
     path("settings/password/", sign_in.set_password, name="password"),

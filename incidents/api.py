@@ -39,7 +39,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
         return sorted({f.dataset_id for f in incident.findings.all() if f.dataset_id})
 
 
-class FindingSerializer(serializers.ModelSerializer[Finding]):
+class IncidentFindingSerializer(serializers.ModelSerializer[Finding]):
     class Meta:
         model = Finding
         fields = [
@@ -69,7 +69,7 @@ class InvestigationSerializer(serializers.Serializer[Investigation]):
 
 
 class IncidentDetailSerializer(IncidentSerializer):
-    findings = FindingSerializer(many=True)
+    findings = IncidentFindingSerializer(many=True)
     timeline = serializers.SerializerMethodField()
     investigation = serializers.SerializerMethodField()
 

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from accounts.access import allow
-from accounts.roles import EDITORS, READERS
+from accounts.roles import EDITORS, READERS, STATUS_READERS
 from incidents import api, views
 from incidents.slos import views as slos
 
@@ -25,5 +25,5 @@ urlpatterns = [
         "api/v1/incidents/<int:incident_id>/<str:action>",
         allow(POST=EDITORS)(api.IncidentAction.as_view()),
     ),
-    path("api/v1/reports", readable(api.ReportList.as_view())),
+    path("api/v1/reports", allow(GET=STATUS_READERS)(api.ReportList.as_view())),
 ]

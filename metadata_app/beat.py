@@ -19,6 +19,7 @@ SECONDS_BETWEEN = {
     "headwater.extend_chain": 10,
     "headwater.tell_of_reports": 30,
     "headwater.bind_contracts": 30,
+    "headwater.expire_old_records": 120,
     "headwater.count_adoption": 3_600,
     "headwater.remove_expired_sign_ins": 3_600,
 }

@@ -22,3 +22,10 @@ class Tally(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("day", "measure", "owner", name="one_tally_a_day")]
+
+
+class Retention(models.Model):
+    """How long one kind of record is kept. With no row, it is kept for ever."""
+
+    kind = models.CharField(max_length=20, primary_key=True)
+    days = models.PositiveIntegerField()

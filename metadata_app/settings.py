@@ -1,8 +1,6 @@
 """Django's settings. What an operator may set comes from the environment: docs/operating.md."""
 
-import base64
 import os
-import secrets
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +8,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 
 from headwater.home import Home
+from metadata_app import environment
 from metadata_app.operations.database import connection_parameters
 
 django_stubs_ext.monkeypatch()
@@ -20,11 +19,10 @@ RESOURCES = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 HOME = Home.active()
 
 DEBUG = False
-SECRET_KEY = HOME.read_or_create("secret.json", lambda: {"key": secrets.token_urlsafe(50)})["key"]
+SECRET_KEY = environment.key(HOME, "HEADWATER_SECRET_KEY")
 # Apart from SECRET_KEY, which can be replaced at the cost of a sign-in.
-ENCRYPTION_KEY = HOME.read_or_create(
-    "encryption.json", lambda: {"key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()}
-)["key"]
+ENCRYPTION_KEY = environment.key(HOME, "HEADWATER_ENCRYPTION_KEY")
+OIDC = environment.oidc()
 
 HEARTBEAT_URL = os.environ.get("HEADWATER_HEARTBEAT_URL", "").strip()
 PUBLIC_URL = os.environ.get("HEADWATER_PUBLIC_URL", "").rstrip("/")
@@ -33,9 +31,14 @@ ALLOWED_HOSTS += os.environ.get("HEADWATER_ALLOWED_HOSTS", "").replace(",", " ")
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-if PUBLIC_URL.startswith("https://"):
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+IS_BEHIND_PROXY = PUBLIC_URL.startswith("https://")
+if IS_BEHIND_PROXY:
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Probes, scrapers and commands on this machine come straight to the port.
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$", "^api/"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3_600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -47,6 +50,7 @@ INSTALLED_APPS = [
     "django.forms",
     "django_htmx",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
     "accounts",
     "outbox",
     "catalog",
@@ -76,6 +80,7 @@ CONTENT_SECURITY_POLICY = {
         "base-uri": ["'none'"],
         "form-action": ["'self'"],
         "frame-ancestors": ["'none'"],
+        "img-src": ["'self'", "data:"],
         "object-src": ["'none'"],
         # The hash of nothing: Plotly adds an empty <style>, and fills it by script.
         "style-src": ["'self'", "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
@@ -152,6 +157,9 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "filter": True, "validatorUrl": None},
     "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     "SECURITY": [{"token": []}],
     "POSTPROCESSING_HOOKS": [
@@ -161,11 +169,4 @@ SPECTACULAR_SETTINGS = {
     ],
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}},
-}
+LOGGING = environment.logging()

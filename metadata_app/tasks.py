@@ -8,6 +8,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from accounts.chain.linking import link_pending
+from accounts.limiting import forget_old_attempts
 from accounts.models import SignInLink
 from catalog.contracts.applying import bind_waiting
 from catalog.dashboards.tools.syncing import claim_due
@@ -26,6 +27,8 @@ from incidents.status.telling import tell_of_reports_and_objectives
 from metadata_app.celery import app
 from metadata_app.leadership.tallying import take_tally
 from metadata_app.operations.tasks import sync_dashboards
+from metadata_app.retention.expiring import expire
+from outbox import link_mail
 from outbox.delivery import deliver_due
 
 JUDGE_AT_LEAST_EVERY_SECONDS = 5
@@ -35,6 +38,7 @@ SETTLING_PAUSE_SECONDS = 0.3
 _processing_slots = threading.Semaphore(2)
 _awaiting_slots = threading.Semaphore(1)
 _parsing_slots = threading.Semaphore(1)
+_expiring_slots = threading.Semaphore(1)
 _delivery_slots = threading.Semaphore(1)
 _policy_slots = threading.Semaphore(1)
 _summary_slots = threading.Semaphore(1)
@@ -180,4 +184,20 @@ def count_adoption() -> None:
 @app.task(name="headwater.remove_expired_sign_ins")
 def remove_expired_sign_ins() -> None:
     SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
+    forget_old_attempts()
     call_command("clearsessions")
+
+
+@app.task(name=link_mail.MAIL_RESET_LINKS)
+def mail_reset_links(email: str) -> None:
+    link_mail.mail_reset_links(email)
+
+
+@app.task(name="headwater.expire_old_records")
+def expire_old_records() -> None:
+    if not _expiring_slots.acquire(blocking=False):
+        return
+    try:
+        expire(timezone.now())
+    finally:
+        _expiring_slots.release()

@@ -1,13 +1,11 @@
 from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView
 
 from accounts.access import allow
-from accounts.roles import EDITORS, READERS
+from accounts.roles import EDITORS
 from metadata_app.console.dataset import dataset_page
 from metadata_app.console.plotly_script import plotly_script
 from metadata_app.definitions.api import Definitions
 from metadata_app.leadership.views import leadership, rows_page
-from metadata_app.operations.health import healthz
 
 urlpatterns = [
     path("", include("catalog.urls")),
@@ -20,13 +18,12 @@ urlpatterns = [
     path("", include("outbox.urls")),
     path("", include("accounts.urls")),
     path("", include("metadata_app.console.urls")),
+    path("", include("metadata_app.operations.urls")),
     path("datasets/<int:dataset_id>/", dataset_page, name="dataset"),
     path("api/v1/definitions", allow(POST=EDITORS)(Definitions.as_view())),
-    path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view())),
     path("charts/plotly.js", plotly_script, name="plotly"),
     path("leadership/", leadership, name="leadership"),
     path("leadership/<str:key>/", rows_page, name="leadership-rows"),
-    path("healthz", healthz, name="healthz"),
 ]
 
 handler400 = "metadata_app.errors.bad_request"

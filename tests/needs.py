@@ -27,3 +27,7 @@ def peer(name):
 def chromium():
     found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     return next(filter(None, found), None) or missing("Chromium is not on PATH")
+
+
+def program(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or missing(f"no {name} here")

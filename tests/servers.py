@@ -104,7 +104,11 @@ class Server(Api):
 
     @property
     def database(self):
-        saved = json.loads((self.data / "postgres.json").read_text())
+        return self.database_of(self.data)
+
+    @staticmethod
+    def database_of(folder):
+        saved = json.loads((folder / "postgres.json").read_text())
         return {"host": "127.0.0.1", "user": "headwater", "dbname": "postgres", **saved}
 
     def request(self, method, path, body=None, **query):

@@ -205,10 +205,7 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                (
-                    "sso_subject",
-                    models.TextField(help_text="Issuer, then subject.", null=True, unique=True),
-                ),
+                ("sso_subject", models.TextField(default="", help_text="Issuer, then subject.")),
                 (
                     "groups",
                     models.ManyToManyField(
@@ -236,11 +233,6 @@ class Migration(migrations.Migration):
                     models.ManyToManyField(blank=True, related_name="members", to="accounts.team"),
                 ),
             ],
-            options={
-                "verbose_name": "user",
-                "verbose_name_plural": "users",
-                "abstract": False,
-            },
             managers=[
                 ("objects", accounts.models.UserManager()),
             ],
@@ -291,5 +283,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddConstraint(
+            model_name="user",
+            constraint=models.UniqueConstraint(
+                models.F("sso_subject"),
+                condition=models.Q(("sso_subject", ""), _negated=True),
+                name="one_person_a_subject",
+            ),
         ),
     ]

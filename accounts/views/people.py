@@ -31,7 +31,15 @@ def edit_person(request: Request, user_id: int | None = None) -> HttpResponse:
     if not user_id:
         person.set_unusable_password()
     form.save()
-    audit(request.actor, "person.saved", person.username, role=person.role, active=person.is_active)
+    audit(
+        request.actor,
+        "person.saved",
+        person.username,
+        role=person.role,
+        active=person.is_active,
+        email=person.email,
+        teams=[team.name for team in person.teams.all()],
+    )
     return redirect("people") if user_id else invite(request, person.id)
 
 
@@ -44,6 +52,7 @@ def invite(request: Request, user_id: int) -> HttpResponse:
         "note": f"Send them this link. It works once, within {INVITATION_LIFETIME.days} days, "
         "and lets them set a password.",
         "secret": request.build_absolute_uri(path),
+        "person": person,
         "back": "people",
     }
     return render(request, "accounts/secret.html", context)

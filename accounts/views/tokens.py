@@ -14,9 +14,9 @@ def tokens(request: Request) -> HttpResponse:
     form = TokenForm(request.POST or None)
     if form.is_valid():
         context = {
-            "title": f"Token for {form.instance.name}",
+            "title": f"Token for {form.cleaned_data['name']}",
             "note": "Copy it now. Headwater keeps only a hash, and cannot show it again.",
-            "secret": create_token(form.instance.name, form.instance.role, request.actor),
+            "secret": create_token(actor=request.actor, **form.cleaned_data),
             "back": "tokens",
         }
         return render(request, "accounts/secret.html", context)

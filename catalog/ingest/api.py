@@ -20,7 +20,8 @@ from catalog.api import parameters_of
 from catalog.ingest.backlog import read_backlog
 from catalog.ingest.bodies import Busy, body_of
 from catalog.ingest.cleaning import split_batch
-from catalog.ingest.receiving import accept, append
+from catalog.ingest.receiving import accept_from, append
+from catalog.ingest.scoping import OutOfScope
 from catalog.parsing.errors import BadEvent, TooLarge
 from catalog.parsing.loads import Load
 from catalog.parsing.times import EARLIEST
@@ -32,7 +33,7 @@ from headwater.limits import MAX_EVENT_BYTES, MAX_REQUEST_BYTES
 def receive_event(request: Request) -> HttpResponse:
     def store(body: bytes) -> HttpResponse:
         now = timezone.now()
-        append([accept(body, now)], request.actor.name, now)
+        append([accept_from(request.actor, body, now)], request.actor.name, now)
         return HttpResponse(b"{}", status=201, content_type="application/json")
 
     return receive_body(request, MAX_EVENT_BYTES, store)
@@ -45,7 +46,7 @@ def receive_batch(request: Request) -> HttpResponse:
         now, accepted, failed = timezone.now(), [], []
         for index, event in enumerate(split_batch(body)):
             try:
-                accepted.append(accept(bytes(event), now))
+                accepted.append(accept_from(request.actor, bytes(event), now))
             except BadEvent as error:
                 failed.append({"index": index, "reason": str(error), "retriable": False})
         append(accepted, request.actor.name, now)
@@ -73,9 +74,8 @@ def receive_body(
     except DATABASE_IS_DOWN as error:
         return database_is_down(request, error)
     except BadEvent as error:
-        return JsonResponse(
-            {"detail": str(error)}, status=413 if isinstance(error, TooLarge) else 400
-        )
+        status = {TooLarge: 413, OutOfScope: 403}.get(type(error), 400)
+        return JsonResponse({"detail": str(error)}, status=status)
 
 
 def express_lane(get_response: Callable[[Request], Any]) -> Callable[[Request], Any]:

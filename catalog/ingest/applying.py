@@ -46,7 +46,7 @@ NEXT_IN_LOG = """
     LIMIT %(limit)s
 """
 LOAD = """
-    SELECT id, digest::text, format, received_at, sender, reporter, body
+    SELECT id, digest::text, format, received_at, sender, reporter, body, run_id::text
     FROM catalog_event
     WHERE id = ANY(%(ids)s::bigint[])
 """
@@ -75,6 +75,7 @@ class Logged(NamedTuple):
     sender: str
     reporter: str
     body: bytes
+    run_id: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,12 @@ def _apply_batch(sizes: list[tuple[int, int]], limit: int, is_replay: bool) -> B
             total_bytes += size_bytes
     if not ids:
         return Batch()
-    reasons = _apply([Logged(*row) for row in sql.query_binary(LOAD, ids=ids)], is_replay)
+    events = [Logged(*row) for row in sql.query_binary(LOAD, ids=ids)]
+    reasons = _apply(events, is_replay)
+    if logger.isEnabledFor(logging.INFO):
+        for event in (each for each in events if each.id not in reasons):
+            about = {"event_id": event.id, "run_id": event.run_id}
+            logger.info("Event %s was applied.", event.id, extra=about)
     sql.take_lock(sql.Lock.CATALOG)
     sql.execute(NOTE_PRODUCERS, ids=ids)
     sql.execute(DEQUEUE, ids=ids)
@@ -136,7 +142,9 @@ def _apply(events: Sequence[Logged], is_replay: bool) -> dict[int, str]:
 
 
 def _reason(event: Logged, error: Exception) -> str:
+    about = {"event_id": event.id, "run_id": event.run_id}
     if isinstance(error, BadEvent):
+        logger.warning("Event %s was set aside.", event.id, extra=about)
         return str(error)
-    logger.error("Event %s was set aside.", event.id, exc_info=error)
+    logger.error("Event %s was set aside.", event.id, exc_info=error, extra=about)
     return f"{type(error).__name__}: {error}"[:500]

@@ -6,7 +6,7 @@ from accounts.access import Request, allow
 from accounts.roles import SENDERS
 from catalog.ingest.api import receive_body
 from catalog.ingest.cleaning import clean_event, split_batch
-from catalog.ingest.receiving import accept, append
+from catalog.ingest.receiving import accept_from, append
 from catalog.parsing.errors import BadEvent
 from catalog.parsing.loads import as_openlineage
 from headwater.limits import MAX_EVENT_BYTES
@@ -22,9 +22,9 @@ def receive_loads(request: Request) -> HttpResponse:
         for index, load in enumerate(map(bytes, split_batch(body)) if is_list else [body]):
             try:
                 event = as_openlineage(clean_event(load))
-                accepted.append(accept(event, now, refuse_ambiguous=True))
+                accepted.append(accept_from(request.actor, event, now, is_load=True))
             except BadEvent as error:
-                raise BadEvent(f"[{index}] {error}") if is_list else error from None
+                raise type(error)(f"[{index}] {error}") if is_list else error from None
         append(accepted, request.actor.name, now)
         return JsonResponse({"received": len(accepted)}, status=201)
 

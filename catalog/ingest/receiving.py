@@ -7,12 +7,14 @@ from datetime import datetime
 from django.db import transaction
 
 from accounts import prepared
+from accounts.actors import Actor
 from catalog.ingest.cleaning import clean_event
 from catalog.ingest.matching import with_whole_names
+from catalog.ingest.scoping import check_scope
 from catalog.ingest.waking import wake_worker
 from catalog.parsing.digests import digest
 from catalog.parsing.openlineage.envelope import read_envelope
-from catalog.parsing.openlineage.events import reporter_of
+from catalog.parsing.openlineage.events import parse, reporter_of
 from catalog.parsing.times import believable
 
 OPENLINEAGE = "openlineage"
@@ -49,6 +51,13 @@ def accept(body: bytes, now: datetime, refuse_ambiguous: bool = False) -> Accept
     body = with_whole_names(body, envelope, refuse_ambiguous)
     run_id = str(envelope.run.run_id) if envelope.run else None
     return Accepted(body, reporter_of(envelope), run_id, believable(envelope.time, now))
+
+
+def accept_from(actor: Actor, body: bytes, now: datetime, is_load: bool = False) -> Accepted:
+    accepted = accept(body, now, refuse_ambiguous=is_load)
+    if actor.namespaces:
+        check_scope(actor, parse(accepted.body, digest(accepted.body), now), is_load)
+    return accepted
 
 
 def append(events: Sequence[Accepted], sender: str, now: datetime) -> None:

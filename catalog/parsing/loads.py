@@ -15,6 +15,8 @@ from headwater.naming import NO_NAMESPACE
 
 Text = Annotated[str, Meta(pattern=r"\S", max_length=MAX_NAME_LENGTH // 4)]
 
+JOB_NAMESPACE = "loads"
+
 
 class Load(Struct, forbid_unknown_fields=True):
     dataset: Text
@@ -49,7 +51,7 @@ def as_openlineage(body: bytes) -> bytes:
         "run": {"runId": digest(msgspec.json.encode(load)), "facets": {"tags": {"tags": tags}}},
         # A job for each source, so that two sources of one dataset both keep their edge.
         "job": {
-            "namespace": "loads",
+            "namespace": JOB_NAMESPACE,
             "name": " to ".join(filter(None, [load.source, load.dataset])),
         },
         "inputs": [_dataset(load.source, None)] if load.source else [],

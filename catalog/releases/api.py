@@ -17,7 +17,7 @@ from headwater.limits import MAX_REQUEST_BYTES
 @allow(POST=SENDERS)
 def receive_artifacts(request: Request) -> HttpResponse:
     def store(body: bytes) -> HttpResponse:
-        release, is_new, notes = receive(body, request.actor.name, timezone.now())
+        release, is_new, notes = receive(body, request.actor, timezone.now())
         release_memory(len(body))
         answer = {
             "release": release.id,

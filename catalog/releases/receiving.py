@@ -9,11 +9,13 @@ import msgspec
 from django.db import transaction
 from msgspec import Raw
 
+from accounts.actors import Actor
 from catalog.ingest.cleaning import clean_event
 from catalog.ingest.receiving import DBT, Accepted, append
+from catalog.ingest.scoping import check_scope
 from catalog.models import Artifact, Release
 from catalog.parsing.dbt import artifacts
-from catalog.parsing.dbt.imports import read_import
+from catalog.parsing.dbt.imports import parse, read_import
 from catalog.parsing.digests import digest, key_of
 from catalog.parsing.errors import BadEvent, TooLarge
 from catalog.parsing.names import dataset_name
@@ -49,7 +51,7 @@ class Receipt(NamedTuple):
     notes: list[str]
 
 
-def receive(body: bytes, sender: str, now: datetime) -> Receipt:
+def receive(body: bytes, actor: Actor, now: datetime) -> Receipt:
     """Raises BadEvent, having stored nothing."""
     try:
         cleaned = clean_event(body, MAX_REQUEST_BYTES)
@@ -60,7 +62,9 @@ def receive(body: bytes, sender: str, now: datetime) -> Receipt:
     event = msgspec.json.encode(sent)
     if len(event) > MAX_EVENT_BYTES:
         raise TooLarge(f"What Headwater reads of them is over {MAX_EVENT_BYTES // MEGABYTE} MB.")
-    project = read_import(sent, digest(event), now)
+    project, sender = read_import(sent, digest(event), now), actor.name
+    if actor.namespaces:
+        check_scope(actor, parse(event, digest(event), now))
 
     files = upload.files
     digests = {kind: digest(content) for kind, content in files.items()}

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -15,6 +16,7 @@ from catalog.api import actor_of, errors_of, parameters_of, texts_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.ingest.backlog import read_backlog
+from catalog.ingest.scoping import is_in_scope
 from catalog.models import Asset
 from incidents.gate.deciding import Decision, Reason, decide
 from incidents.gate.holding import ACTIONS, may_hold
@@ -82,6 +84,8 @@ class Gate(APIView):
             return Response(
                 DecisionSerializer(Decision(Asset(name=asked["dataset"]), [reason], None)).data
             )
+        if not is_in_scope(actor, dataset.namespace):
+            raise PermissionDenied("This token may not ask about that dataset's namespace.")
         return Response(
             DecisionSerializer(
                 decide(dataset, asked["partition"], timezone.now(), asked["after"])

@@ -7,6 +7,8 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from accounts.actors import Actor
+from accounts.roles import STATUS_READERS
 from catalog.models import Asset, Health
 from catalog.models.base import VisibleQuerySet
 from incidents.models.findings import REPORTED_KINDS, Finding
@@ -82,6 +84,11 @@ class Maintenance(models.Model):
     objects = VisibleQuerySet["Maintenance"].as_manager()
 
 
+class StatusPageQuerySet(models.QuerySet["StatusPage"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self if actor.role in STATUS_READERS else self.none()
+
+
 class StatusPage(models.Model):
     """Some reports, for one audience."""
 
@@ -90,7 +97,7 @@ class StatusPage(models.Model):
     reports = models.ManyToManyField(Report, related_name="pages")
     is_set_by_yaml = models.BooleanField(default=False)
 
-    objects = VisibleQuerySet["StatusPage"].as_manager()
+    objects = StatusPageQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
         return reverse("status-page", args=[self.id])

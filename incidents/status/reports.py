@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 
 from accounts.actors import Actor
+from accounts.roles import STATUS_READERS
 from catalog.checks.results import latest_results
 from catalog.models import Asset, Health, Pulse, Result
 from catalog.models.status import worst
@@ -105,7 +106,7 @@ class ReportStatus:
 
 
 def visible_reports(actor: Actor) -> QuerySet[Report]:
-    return Report.objects.filter(asset__in=Asset.objects.visible_to(actor))
+    return Report.objects.all() if actor.role in STATUS_READERS else Report.objects.none()
 
 
 def report_statuses(reports: QuerySet[Report], now: datetime) -> list[ReportStatus]:

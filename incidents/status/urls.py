@@ -3,7 +3,7 @@ from functools import partial
 from django.urls import URLPattern, path
 
 from accounts.access import allow
-from accounts.roles import PUBLIC, READERS, Roles
+from accounts.roles import PUBLIC, STATUS_READERS, Roles
 from incidents.status import page, subscribing, views
 from incidents.status.promoting import report_on
 
@@ -21,8 +21,8 @@ def for_audience(prefix: str, name: str, roles: Roles) -> list[URLPattern]:
 
 
 urlpatterns = [
-    *for_audience("status/", "status", READERS),
-    *for_audience("status/<int:page_id>/", "status-page", READERS),
+    *for_audience("status/", "status", STATUS_READERS),
+    *for_audience("status/<int:page_id>/", "status-page", STATUS_READERS),
     *for_audience("shared/<str:secret>/", "shared", PUBLIC),
     path("subscription/<str:token>/", subscribing.confirm, name="subscription-confirm"),
     path("reports/", views.reports, name="reports"),

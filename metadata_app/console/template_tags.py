@@ -195,7 +195,8 @@ def shell(context: Any) -> dict[str, object]:
     request = context["request"]
     incidents = Incident.objects.visible_to(request.actor).filter(state=IncidentState.OPEN)
     area = request.path.split("/")[1]
-    can_sign_in = request.user.is_anonymous or request.user.has_usable_password()
+    user = request.user
+    can_sign_in = user.is_anonymous or user.sso_subject or user.has_usable_password()
     return {
         "section": SECTIONS.get(area, area),
         "needs_password": not can_sign_in and request.resolver_match.url_name != "password",

@@ -11,6 +11,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Retention",
+            fields=[
+                ("kind", models.CharField(max_length=20, primary_key=True, serialize=False)),
+                ("days", models.PositiveIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Binding",
             fields=[
                 (

@@ -13,6 +13,7 @@ from contextlib import suppress
 import click
 
 from headwater.home import SERVER_FILE, Home
+from metadata_app import environment
 
 PROBLEMS_SHOWN = 100
 
@@ -31,11 +32,7 @@ def up(demo: bool, host: str, port: int) -> None:
     if demo:
         home = home.demo
         feeding.begin(home)
-    for each_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each_signal, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Respects nohup.
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
-
+    _stop_on_signals()
     supervisor = Supervisor(home, host, port)
     with suppress(KeyboardInterrupt), supervisor.running() as link:
         if demo:
@@ -54,6 +51,27 @@ def up(demo: bool, host: str, port: int) -> None:
             supervisor.start_scan_worker_if_wanted()
 
 
+@click.command()
+@click.argument("part", type=click.Choice(["web", "worker", "beat"]))
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+def serve(part: str, host: str, port: int) -> None:
+    """Run one part of Headwater, on the database in DATABASE_URL."""
+    from metadata_app.operations.supervisor import Supervisor
+
+    home = Home.configured()
+    home.create()
+    _stop_on_signals()
+    supervisor = Supervisor(home, host, port)
+    with suppress(KeyboardInterrupt), supervisor.running_only(part):
+        click.echo(f"Headwater's {supervisor.parts[0].name} has started.")
+        while True:
+            time.sleep(0.25)
+            supervisor.restart_the_dead()
+            if part == "worker":
+                supervisor.start_scan_worker_if_wanted()
+
+
 @click.command("login-link")
 def login_link() -> None:
     """Print a link that signs an admin in, once and within 15 minutes."""
@@ -67,18 +85,28 @@ def login_link() -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--role", required=True, type=click.Choice(["ingest", "viewer", "editor", "admin"]))
-def token(name: str, role: str) -> None:
+@click.option("--role", required=True, type=click.Choice(["ingest", *environment.ROLES]))
+@click.option("--days", type=click.IntRange(1, 3_650), help="It expires after this many days.")
+@click.option(
+    "--namespace",
+    "namespaces",
+    multiple=True,
+    help="An ingest token may name only these, for jobs and datasets. * is any text.",
+)
+def token(name: str, role: str, days: int | None, namespaces: tuple[str, ...]) -> None:
     """Print a new API token. It can be revoked under Settings."""
     from metadata_app.operations.manage import django_ready
 
-    if not 0 < len(name.strip()) <= 100:
-        raise click.BadParameter("give 1 to 100 characters.", param_hint="NAME")
     with django_ready():
         from accounts.actors import OPERATOR
+        from accounts.forms import TokenForm
         from accounts.tokens import create_token
 
-        click.echo(create_token(name.strip(), role, OPERATOR))
+        lines = "\n".join(namespaces)
+        form = TokenForm({"name": name, "role": role, "days": days, "namespaces": lines})
+        for field, errors in form.errors.items():
+            raise click.BadParameter(str(errors[0]), param_hint=field)
+        click.echo(create_token(actor=OPERATOR, **form.cleaned_data))
 
 
 @click.command()
@@ -126,6 +154,13 @@ def verify(head: str) -> None:
         click.echo(f"Verification failed. Problems: {len(verdict.problems):,}.")
         sys.exit(1)
     click.echo(f"Intact. Links: {verdict.link_count:,}.\nHead: {verdict.head}")
+
+
+def _stop_on_signals() -> None:
+    for each_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each_signal, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Respects nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def _base_url(home: Home) -> str:

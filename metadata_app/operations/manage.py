@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 import django
-from django.core.management import call_command, execute_from_command_line
+from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
 from headwater.errors import CannotDo
 from headwater.home import Home
 from metadata_app.operations.postgres import database_running
+from metadata_app.operations.upgrading import pending_migrations, upgrade
 
 NEED_NO_DATABASE = {"help", "--help", "-h", "version", "--version", "spectacular", "findstatic"}
 
@@ -22,15 +23,17 @@ def set_up_django() -> None:
 
 
 @contextmanager
-def django_ready() -> Iterator[Home]:
+def django_ready(home: Home | None = None) -> Iterator[Home]:
     """For a command that works on the database, whether or not the server is running."""
-    home = Home.active()
+    home = home or Home.active()
     os.environ["HEADWATER_HOME"] = str(home.path)
     with database_running(home):
         set_up_django()
         try:
             if not home.is_serving():
-                call_command("migrate", verbosity=0)
+                upgrade()
+            elif pending_migrations():
+                raise CannotDo("An older Headwater is running here. Start it again to upgrade it.")
             yield home
         except DatabaseError as error:
             reason = str(error).partition("\n")[0]

@@ -24,10 +24,10 @@ USUAL_FOLDERS = (
 )
 
 
-def find_programs(major: int | None, account: Account | None) -> Path:
-    """The folder with `postgres` and `initdb`: of this major version, or any supported one."""
+def find_programs(major: int | None, account: Account | None, needing: str = "initdb") -> Path:
+    """A folder with that program: of this major version, or any supported one."""
     for folder in _candidates():
-        found = _major_version(folder, account)
+        found = _major_version(folder / needing, account)
         if found == major or (major is None and found >= OLDEST_MAJOR_VERSION):
             return folder
     major = major or FETCHED_MAJOR_VERSION
@@ -76,13 +76,13 @@ def _candidates() -> Iterator[Path]:
     yield from sorted(_cache().glob("postgresql-*/bin"), reverse=True)
 
 
-def _major_version(folder: Path, account: Account | None) -> int:
-    """0 when the folder has no server that this account can run."""
+def _major_version(program: Path, account: Account | None) -> int:
+    """0 when this account cannot run it."""
     try:
         answer = subprocess.run(
-            [folder / "postgres", "--version"], capture_output=True, text=True, **run_as(account)
+            [program, "--version"], capture_output=True, text=True, **run_as(account)
         )
     except OSError:
         return 0
     found = re.search(r"\) (\d+)", answer.stdout)
-    return int(found[1]) if found and (folder / "initdb").exists() else 0
+    return int(found[1]) if found else 0

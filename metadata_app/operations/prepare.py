@@ -1,16 +1,18 @@
 """Migrates the database before `headwater up` starts the rest.
 
 It runs as a child so that the supervisor never holds Django in memory, and prints its answer as
-JSON. The argument `link` asks for a sign-in link even when an admin has signed in before.
+JSON. The argument `link` asks for a sign-in link even when an admin has signed in before,
+and `apart` for neither a link nor a token.
 """
 
 import json
 import sys
 
-from django.core.management import call_command
 from django.db import DatabaseError
 
+from headwater.errors import CannotDo
 from metadata_app.operations.manage import set_up_django
+from metadata_app.operations.upgrading import upgrade
 
 LOCAL_TOKEN_NAME = "local command line"
 
@@ -26,9 +28,12 @@ def main() -> None:
     from headwater.home import SERVER_FILE
 
     try:
-        call_command("migrate", verbosity=0)
-    except DatabaseError as error:
-        print(json.dumps({"error": str(error).partition("\n")[0]}))
+        upgrade()
+    except (CannotDo, DatabaseError) as error:
+        print(json.dumps({"error": str(error).partition("\n")[0].rstrip(".")}))
+        return
+    if "apart" in sys.argv:
+        print("{}")
         return
     token = settings.HOME.read(SERVER_FILE).get("token", "")
     if not actor_for_token(token):

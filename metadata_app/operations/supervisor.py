@@ -20,6 +20,7 @@ import psycopg
 
 from headwater.errors import CannotDo
 from headwater.home import SERVER_FILE, SERVER_LOCK, Home
+from metadata_app import environment
 from metadata_app.operations import database
 from metadata_app.operations.postgres import Cluster
 from metadata_app.operations.processes import end_strays, spawn, stop
@@ -34,6 +35,7 @@ WORKER_OPTIONS = [
 ]
 WORKER = ["celery", "--quiet", "--app", "metadata_app.celery", "worker", *WORKER_OPTIONS]
 BEAT = ["celery", "--quiet", "--app", "metadata_app.beat", "beat"]
+PART_NAMES = {"web": "web server", "worker": "worker", "beat": "scheduler"}
 A_WAITING_SCAN = "SELECT 1 FROM pgmq.q_scans WHERE vt <= now() LIMIT 1"
 
 
@@ -48,6 +50,15 @@ def web_command(host: str, port: int, application: str) -> list[str]:
     ).split()
 
 
+def prepare(*arguments: str) -> dict[str, str]:
+    command = [*PYTHON, "metadata_app.operations.prepare", *arguments]
+    process = spawn(command, signal.SIGTERM, stdout=subprocess.PIPE)
+    answer = json.loads(process.communicate()[0] or '{"error": "see the lines above"}')
+    if "error" in answer:
+        raise CannotDo(f"Cannot migrate the database: {answer['error']}.")
+    return dict(answer)
+
+
 @dataclass
 class Part:
     name: str
@@ -58,8 +69,8 @@ class Part:
     def start(self) -> None:
         home = os.environ["HEADWATER_HOME"]
         # Celery and Granian import from their working folder, whatever -P says.
-        environment = os.environ | {CHILD_MARK: home}
-        self.process = spawn([*PYTHON, *self.module], signal.SIGTERM, env=environment, cwd=home)
+        variables = os.environ | {CHILD_MARK: home}
+        self.process = spawn([*PYTHON, *self.module], signal.SIGTERM, env=variables, cwd=home)
         self.started_at = time.monotonic()
 
     def has_died(self) -> bool:
@@ -99,6 +110,7 @@ class Supervisor:
             stack.enter_context(self._only_supervisor())
             stack.callback(self._stop)
             self._set_environment()
+            self._record(url=self.url, database_url=os.environ.get("DATABASE_URL", ""))
             end_strays(lambda p: p.environ().get(CHILD_MARK) == str(self.home.path), signal.SIGTERM)
             self._check_port()
             self._start_database()
@@ -107,6 +119,23 @@ class Supervisor:
                 part.start()
             self._wait_until_ready()
             yield link
+
+    @contextmanager
+    def running_only(self, name: str) -> Iterator[None]:
+        """One part, on the operator's database. Any number of each may run, on any machines."""
+        needed = ("DATABASE_URL", *environment.KEY_FILES)
+        if missing := [variable for variable in needed if not os.environ.get(variable)]:
+            raise CannotDo(f"Parts that run apart need the same {' and '.join(missing)}; set it.")
+        self.parts = [part for part in self.parts if part.name == PART_NAMES[name]]
+        with ExitStack() as stack:
+            stack.callback(self._stop)
+            self._set_environment()
+            if name == "web":
+                self._check_port()
+            self._start_database()
+            prepare("apart")
+            self.parts[0].start()
+            yield
 
     def restart_the_dead(self) -> None:
         if self.cluster.process and self.cluster.process.poll() is not None:
@@ -164,7 +193,7 @@ class Supervisor:
         # Beyond loopback, clients use names that only the operator knows.
         is_loopback = ipaddress.ip_address(self.host).is_loopback
         os.environ.setdefault("HEADWATER_ALLOWED_HOSTS", self.host if is_loopback else "*")
-        self._record(url=self.url, database_url=os.environ.get("DATABASE_URL", ""))
+        environment.check(self.home)
 
     def _record(self, **values: str) -> None:
         self.home.write(SERVER_FILE, self.home.read(SERVER_FILE) | values)
@@ -184,14 +213,9 @@ class Supervisor:
             self.cluster.start()
 
     def _prepare(self) -> str | None:
-        command = [*PYTHON, "metadata_app.operations.prepare"]
-        command += ["link"] if sys.stdout.isatty() else []
-        process = spawn(command, signal.SIGTERM, stdout=subprocess.PIPE)
-        answer = json.loads(process.communicate()[0] or '{"error": "see the lines above"}')
-        if "error" in answer:
-            raise CannotDo(f"Cannot migrate the database: {answer['error']}.")
+        answer = prepare("link") if sys.stdout.isatty() else prepare()
         self._record(token=answer["token"])
-        return str(answer["link"]) if answer["link"] else None
+        return answer["link"] or None
 
     def _wait_until_ready(self) -> None:
         started_at = datetime.now(UTC)

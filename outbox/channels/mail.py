@@ -14,11 +14,24 @@ UNSUBSCRIBING = signing.Signer(salt="unsubscribe")
 
 
 def send(message: Message, site: Site) -> None:
+    hand_over(_compose(message, site), site)
+
+
+def hand_over(mail: EmailMessage, site: Site) -> None:
     if not site.mail_host:
         raise NotDelivered("No mail server is set up.")
     check_host(site.mail_host)
+    mail.connection = EmailBackend(
+        site.mail_host,
+        site.mail_port,
+        site.mail_username,
+        unseal(site.sealed_mail_password) if site.sealed_mail_password else "",
+        use_tls=site.mail_security == MailSecurity.STARTTLS,
+        use_ssl=site.mail_security == MailSecurity.TLS,
+        timeout=TIMEOUT_SECONDS,
+    )
     try:
-        _compose(message, site).send()
+        mail.send()
     except smtplib.SMTPRecipientsRefused as error:
         codes = [code for code, _ in error.recipients.values()]
         reason = f"The mail server refused the address ({codes[0]})."
@@ -42,19 +55,10 @@ def _compose(message: Message, site: Site) -> EmailMessage:
         headers["List-Unsubscribe"] = f"<{leave}>"
         headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
         body += f"\n\nUnsubscribe: {leave}"
-    server = EmailBackend(
-        site.mail_host,
-        site.mail_port,
-        site.mail_username,
-        unseal(site.sealed_mail_password) if site.sealed_mail_password else "",
-        use_tls=site.mail_security == MailSecurity.STARTTLS,
-        use_ssl=site.mail_security == MailSecurity.TLS,
-        timeout=TIMEOUT_SECONDS,
-    )
     # A mail reader decodes =?...?= in a subject, which could hide a line break.
     subject = clipped(message.notice.title, 200).replace("=?", "= ?")
     to = [channel.person.email] if channel.person else unseal(channel.sealed_address).split()
-    return EmailMessage(subject, body, site.mail_sender, to, headers=headers, connection=server)
+    return EmailMessage(subject, body, site.mail_sender, to, headers=headers)
 
 
 def _text(notice: Notice) -> str:

@@ -13,7 +13,7 @@ from accounts.models import User
 from accounts.tokens import create_token
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-RANKS = {"anonymous": 0, "ingest": 0, "viewer": 1, "editor": 2, "admin": 3}
+RANKS = {"anonymous": 0, "ingest": 0, "stakeholder": 0, "viewer": 1, "editor": 2, "admin": 3}
 SAMPLES = {"int": "999999", "str": "x", "uuid": "00000000-0000-0000-0000-000000000000"}
 
 
@@ -32,10 +32,12 @@ def may(role, method, route):
     if route.startswith(("/api/v1/lineage", "/api/v1/loads", "/api/v1/dbt")):
         return role in ("ingest", "editor", "admin")
     if route in ("/api/v1/ingestion", "/api/v1/gate"):
-        return role != "anonymous"
-    if route.startswith(("/settings/password/", "/following/", "/status/", "/api/v1/contracts/")):
+        return role not in ("anonymous", "stakeholder")
+    if route.startswith(("/status/", "/settings/password/")) or route == "/api/v1/reports":
+        return role not in ("anonymous", "ingest")
+    if route.startswith(("/following/", "/api/v1/contracts/")):
         return RANKS[role] >= 1
-    if route.startswith("/settings/"):
+    if route.startswith(("/settings/", "/api/v1/audit", "/api/v1/settings/")):
         return role == "admin"
     is_form = re.search(r"/(new|edit)/$|^/(reports|consumers)/<", route)
     return RANKS[role] >= (2 if method == "POST" or is_form else 1)
@@ -45,7 +47,7 @@ def may(role, method, route):
     ("role", "by"),
     [("anonymous", None)]
     + [(role, "token") for role in ("ingest", "viewer", "editor", "admin")]
-    + [(role, "session") for role in ("viewer", "editor", "admin")],
+    + [(role, "session") for role in ("stakeholder", "viewer", "editor", "admin")],
 )
 def test_every_route_has_a_rule_and_keeps_to_the_policy(db, role, by):
     token = (
@@ -65,6 +67,8 @@ def test_every_route_has_a_rule_and_keeps_to_the_policy(db, role, by):
             acting = "anonymous" if user and method == "POST" and "/api/" in path else role
             if method not in view.access_rule:
                 assert response.status_code == 405, (method, path)
+            elif (role, path) == ("stakeholder", "/"):
+                assert response["Location"] == "/status/"
             elif may(acting, method, route):
                 assert response.status_code not in (401, 403, 405), (method, path)
                 assert not is_sent_away, (method, path)

@@ -3,15 +3,19 @@
 import json
 import socket
 import stat
-import threading
+import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import httpx
 import psutil
+import psycopg
 import pytest
 
 from metadata_app.operations.database import connect, free_port
-from tests.factories import failure, load, run_id
+from tests import needs
+from tests.factories import failure, load
+from tests.faults import Producer, one_sentence, wait_for_the_sweep
 from tests.receivers import SECRET, Hook
 from tests.servers import Server, eventually, is_alive
 
@@ -24,70 +28,10 @@ def running(tmp_path_factory):
         yield server
 
 
-class Producer(threading.Thread):
-    """Sends events throughout, and remembers which were acknowledged."""
-
-    def __init__(self, server):
-        super().__init__(daemon=True)
-        self.server, self.acknowledged, self.statuses = server, [], set()
-        self.done = threading.Event()
-
-    def run(self):
-        for _ in range(20_000):
-            if self.done.wait(0.01):
-                return
-            event = load("steady", datetime.now(UTC))
-            try:
-                status = self.server.request(
-                    "POST", "/api/v1/lineage", json.dumps(event)
-                ).status_code
-            except httpx.TransportError:
-                continue
-            self.statuses.add(status)
-            if status == 201:
-                self.acknowledged.append(run_id(event))
-
-    def wait_for_more(self):
-        count = len(self.acknowledged)
-        eventually(lambda: len(self.acknowledged) > count + 30)
-
-    def check_nothing_is_lost(self):
-        self.wait_for_more()
-        self.done.set()
-        self.join()
-        self.server.settle()
-        with connect(self.server.database) as connection:
-            stored = connection.execute("SELECT id::text FROM catalog_run").fetchall()
-        assert set(self.acknowledged) <= {each for (each,) in stored}
-        assert self.statuses <= {201, 503}
-
-
 @pytest.fixture
 def producer(running):
-    sending = Producer(running)
-    sending.start()
-    sending.wait_for_more()
-    yield sending
-    sending.done.set()
-
-
-def one_sentence(done):
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
-    return done.stderr
-
-
-def wait_for_the_sweep(server):
-    """With no events coming, only beat and the worker together can move this."""
-    for _ in range(2):
-        seen_at = eventually(
-            lambda: server.http.get("/healthz").is_success and worker_seen_at(server)
-        )
-        eventually(lambda seen_at=seen_at: worker_seen_at(server) not in (None, seen_at))
-
-
-def worker_seen_at(server):
-    response = server.http.get("/healthz")
-    return response.json()["worker_seen_at"] if response.is_success else None
+    with Producer(running) as sending:
+        yield sending
 
 
 @pytest.mark.parametrize("name", ["postgres", "granian", "worker", "beat"])
@@ -105,6 +49,45 @@ def test_a_killed_web_worker_comes_back(running, producer):
     victim.kill()
     eventually(lambda: not is_alive(victim))
     producer.check_nothing_is_lost()
+
+
+def test_a_warehouse_that_hangs_holds_up_nothing_else(running, producer):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"postgresql://me:hush@127.0.0.1:{silent.getsockname()[1]}/hung"
+        running.apply(f"{{source: hung, url: '{url}'}}")
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            producer.check_nothing_is_lost()
+            [source] = eventually(
+                lambda: [s for s in running.get("sources")["results"] if s["error"]]
+            )
+    assert "timeout" in source["error"]
+
+
+def test_a_full_disk_refuses_events_and_loses_none(tmp_path):
+    disk = tmp_path / "home"
+    disk.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=200m,mode=700", "none", disk]
+    ).returncode:
+        needs.missing("mounting a small file system needs root")
+    try:
+        with Server(tmp_path) as server, Producer(server) as producer:
+            with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
+                while True:
+                    filler.write(bytes(65_536))
+            eventually(lambda: 503 in producer.statuses)
+            # Until the write-ahead log needs a new file too, which stops PostgreSQL itself.
+            with suppress(psycopg.Error), connect(server.database) as connection:
+                connection.execute(
+                    "SELECT pg_logical_emit_message(true, '', repeat('x', 1e8::int))"
+                )
+            eventually(lambda: "PostgreSQL stopped" in server.output)
+            (disk / "filler").unlink()
+            producer.check_nothing_is_lost()
+            wait_for_the_sweep(server)
+    finally:
+        subprocess.run(["umount", "--lazy", disk])
 
 
 def test_with_no_database_the_answer_is_503(running):

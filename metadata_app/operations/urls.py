@@ -1,0 +1,19 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from accounts.access import allow
+from accounts.roles import ADMINS, READERS
+from metadata_app.audit_log import AuditList, audit_page
+from metadata_app.operations.health import healthz
+from metadata_app.operations.metrics import metrics
+from metadata_app.retention.views import retention_page
+
+urlpatterns = [
+    path("healthz", healthz, name="healthz"),
+    path("metrics", metrics),
+    path("settings/retention/", retention_page, name="retention"),
+    path("settings/audit/", audit_page, name="audit"),
+    path("api/v1/audit", allow(GET=ADMINS)(AuditList.as_view())),
+    path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view()), name="schema"),
+    path("api-docs/", allow(GET=READERS)(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+]

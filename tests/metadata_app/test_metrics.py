@@ -1,0 +1,77 @@
+import json
+import logging
+import logging.config
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from metadata_app import environment
+from metadata_app.operations import metrics
+from tests.factories import check_run, dataset, failure, load, minutes, run_event, run_id, schema
+
+
+def scrape(api):
+    """By name, and then the labels' values in the order of their names."""
+    return {
+        (
+            each.name.removeprefix("headwater_"),
+            *dict(sorted(each.labels.items())).values(),
+        ): each.value
+        for family in text_string_to_metric_families(api.page("/metrics"))
+        for each in family.samples
+    }
+
+
+def test_metrics_tell_of_each_team(api, clock):
+    def shaped(at, *columns):
+        return run_event(at=minutes(at), outputs=[dataset("people", schema=schema(*columns))])
+
+    done = load("orders", minutes(-1), rows=40)
+    start = run_event("START", minutes(-3), "build_orders", run_id=run_id(done))
+    lagging = dataset("topic", headwater_usage={"lagRecords": 7})
+    api.send(start, done, load("stock", minutes(-50)), failure("stock", minutes(-2)))
+    api.send(shaped(-9, "a", "b"), shaped(-8, "a"), check_run("people", minutes(-1), a=False))
+    api.send(run_event(job="read", inputs=[lagging]))
+    api.apply("""
+        - {dataset: orders, owner: 'Sa"les', freshness: {error_after: 10m}}
+        - {dataset: stock, owner: 'Sa"les', freshness: {error_after: 10m}}
+        - {report: Revenue, datasets: orders, target: 99%}
+    """)
+    clock(1)
+    found, team = scrape(api), 'Sa"les'
+    expected = {
+        ("availability_ratio", "production", team): 0.5,
+        ("job_success_ratio", "production", team): 2 / 3,
+        ("run_duration_seconds", "production", "50", team): 120,
+        ("rows_written", "production", team): 40,
+        ("failing_checks", "production", "none"): 1,
+        ("schema_changes", "true", "production", "none"): 1,
+        ("consumer_lag", "production", "none", "records"): 7,
+        ("error_budget_left_ratio", "Revenue", "production", "", "none"): 1,
+        ("backlog",): 0,
+        ("heartbeat_timestamp_seconds",): minutes(1).timestamp(),
+    }
+    assert {key: found.get(key) for key in expected} == expected
+
+    api.post(load("orders", minutes(1)))
+    clock(5, settle=False)
+    found = scrape(api)
+    assert found["availability_ratio", "production", team] == 0  # Unknown is not on time.
+    assert found["backlog_age_seconds",] == 240
+
+
+def test_owners_cannot_make_endless_labels(api, monkeypatch):
+    monkeypatch.setattr(metrics, "MOST_TEAMS", 2)
+    owned = [dataset(f"t{n}", ownership={"owners": [{"name": f"o{n}"}]}) for n in range(5)]
+    api.send(run_event(outputs=owned))
+    assert {key[-1] for key in scrape(api) if key[0] == "datasets"} == {"o0", "o1", "other"}
+
+
+def test_structured_logs_carry_the_run_id(api, monkeypatch, caplog):
+    monkeypatch.setenv("HEADWATER_LOG_FORMAT", "json")
+    formatter = logging.config.DictConfigurator({}).configure_formatter(
+        dict(environment.logging()["formatters"]["json"])
+    )
+    with caplog.at_level(logging.INFO, "catalog"):
+        api.send(event := load("orders"))
+    [line] = (json.loads(formatter.format(record)) for record in caplog.records)
+    assert (line["level"], line["run_id"]) == ("INFO", run_id(event))
