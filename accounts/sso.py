@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import Team, User
+from accounts.oidc import Oidc
 from accounts.roles import PEOPLES_ROLES
 
 PROVIDER = Actor("single sign-on", "")
@@ -20,12 +20,12 @@ class NotAdmitted(Exception):
     pass
 
 
-def admit(claims: Mapping[str, Any]) -> User:
+def admit(claims: Mapping[str, Any], oidc: Oidc) -> User:
     """The person, created or brought up to date. Raises NotAdmitted."""
-    sent = claims.get(settings.OIDC.groups_claim) or []
+    sent = claims.get(oidc.groups_claim) or []
     groups = {ANYONE, *map(str, sent if isinstance(sent, list) else [sent])}
-    granted = {role for group, role in settings.OIDC.roles if group in groups}
-    subject = f"{settings.OIDC.issuer} {claims['sub']}"
+    granted = {role for group, role in oidc.roles if group in groups}
+    subject = f"{oidc.issuer} {claims['sub']}"
     if not granted:
         # Their other sessions end too: a session is signed with the password's hash.
         for person in User.objects.filter(sso_subject=subject):
@@ -44,7 +44,7 @@ def admit(claims: Mapping[str, Any]) -> User:
         person.sso_subject, person.email = subject, email or person.email
         person.role = [role for role, _ in PEOPLES_ROLES if role in granted][-1]
         person.save()
-        _set_teams(person, groups)
+        _set_teams(person, groups, oidc)
         if before != (subject, person.role, teams := _teams_of(person)):
             audit(PROVIDER, "person.saved", person.username, role=person.role, teams=teams)
     return person
@@ -66,9 +66,9 @@ def _teams_of(person: User) -> list[str]:
     return [team.name for team in person.teams.all()] if person.pk else []
 
 
-def _set_teams(person: User, groups: set[str]) -> None:
+def _set_teams(person: User, groups: set[str], oidc: Oidc) -> None:
     """Teams that no group leads to are left as an admin set them."""
-    joined = {team for group, team in settings.OIDC.teams if group in groups}
-    for name in {team for _, team in settings.OIDC.teams}:
+    joined = {team for group, team in oidc.teams if group in groups}
+    for name in {team for _, team in oidc.teams}:
         team = Team.objects.filter(name__iexact=name).first() or Team.objects.create(name=name)
         (person.teams.add if name in joined else person.teams.remove)(team)

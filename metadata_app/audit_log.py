@@ -28,7 +28,7 @@ class AuditFilter(django_filters.FilterSet):  # type: ignore[misc]
     since = django_filters.DateFilter("happened_at", "date__gte")
     until = django_filters.DateFilter("happened_at", "date__lte")
 
-    def with_text(self, entries: QuerySet[Any], _: str, text: str) -> QuerySet[Any]:
+    def with_text(self, entries: QuerySet[AuditEntry], _: str, text: str) -> QuerySet[AuditEntry]:
         anywhere = Q()
         for field in ("actor", "action", "subject", "detail_text"):
             anywhere |= Q((f"{field}__icontains", text))

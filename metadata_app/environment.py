@@ -4,25 +4,15 @@ import base64
 import os
 import secrets
 from contextlib import suppress
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from accounts.oidc import Oidc
 from headwater.errors import CannotDo
 from headwater.home import Home
 
 KEY_FILES = {"HEADWATER_SECRET_KEY": "secret.json", "HEADWATER_ENCRYPTION_KEY": "encryption.json"}
 ROLES = ("stakeholder", "viewer", "editor", "admin")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-
-class Oidc(NamedTuple):
-    issuer: str
-    client_id: str
-    client_secret: str
-    scopes: str
-    groups_claim: str
-    roles: tuple[tuple[str, str], ...]
-    teams: tuple[tuple[str, str], ...]
 
 
 def key(home: Home, variable: str) -> str:
@@ -34,8 +24,8 @@ def key(home: Home, variable: str) -> str:
     if not (given := os.environ.get(variable, "").strip()):
         return str(home.read_or_create(KEY_FILES[variable], generate)["key"])
     with suppress(ValueError):
-        if len(base64.urlsafe_b64decode(given)) == 32:
-            return given
+        if len(raw := base64.urlsafe_b64decode(given)) == 32:
+            return base64.urlsafe_b64encode(raw).decode()
     raise CannotDo(f"{variable} must be 32 bytes in base64, as from `openssl rand -base64 32`.")
 
 

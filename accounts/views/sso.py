@@ -15,6 +15,7 @@ from accounts.access import Request, allow, refuse
 from accounts.actors import NOBODY
 from accounts.audit import audit
 from accounts.limiting import address_of
+from accounts.oidc import Oidc
 from accounts.roles import PUBLIC
 from accounts.signing_in import start_session
 from accounts.sso import NotAdmitted, admit
@@ -28,7 +29,7 @@ GOING_TO = "going_to"
 
 @allow(GET=PUBLIC)
 def begin(request: Request) -> HttpResponse:
-    provider, path = _provider(), reverse("sso-return")
+    provider, path = _client(_configured()), reverse("sso-return")
     going_to = request.GET.get("next", "")
     request.session[GOING_TO] = going_to if url_has_allowed_host_and_scheme(going_to, None) else "/"
     back = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
@@ -42,12 +43,12 @@ def begin(request: Request) -> HttpResponse:
 
 @allow(GET=PUBLIC)
 def finish(request: Request) -> HttpResponse:
-    provider = _provider()
+    provider = _client(oidc := _configured())
     try:
         token = provider.authorize_access_token(request)
         claims = dict(token["userinfo"])
         # Some providers keep groups and addresses out of the ID token.
-        is_whole = {settings.OIDC.groups_claim, "email"} <= claims.keys()
+        is_whole = {oidc.groups_claim, "email"} <= claims.keys()
         if not is_whole and provider.server_metadata.get("userinfo_endpoint"):
             more = provider.userinfo(token=token)
             claims = {**more, **claims} if more["sub"] == claims["sub"] else claims
@@ -55,7 +56,7 @@ def finish(request: Request) -> HttpResponse:
         logger.warning("Single sign-on failed: %s", error)
         return refuse(request, 400, "Single sign-on did not finish. Start again from Sign in.")
     try:
-        person = admit(claims)
+        person = admit(claims, oidc)
     except NotAdmitted as error:
         name = str(claims.get("email") or claims["sub"])
         audit(NOBODY, "sign-in.failed", name, method="sso", address=address_of(request))
@@ -66,14 +67,14 @@ def finish(request: Request) -> HttpResponse:
     return redirect(going_to)
 
 
-def _provider() -> Any:
+def _configured() -> Oidc:
     if not settings.OIDC:
         raise Http404
-    return _client(settings.OIDC)
+    return settings.OIDC
 
 
 @cache
-def _client(oidc: Any) -> Any:
+def _client(oidc: Oidc) -> Any:
     from authlib.integrations.django_client import OAuth  # Large, and most installs have no use.
 
     return OAuth().register(

@@ -25,6 +25,7 @@ from outbox.models import Message
 # Owners are free text. Those past this many share one label.
 MOST_TEAMS = 50
 WINDOW = timedelta(hours=1)
+SIGNALS: tuple[str, ...] = ("timeliness", "quality")
 BY = ("team", "environment")
 
 LABELS = """
@@ -111,9 +112,8 @@ class Snapshot:
         datasets = Asset.objects.visible_to(actor).filter(
             kind=Kind.DATASET, merged_into=None, is_temporary=False, is_removed=False
         )
-        grouped = datasets.with_health(now).values_list(
-            "owner", "environment", "timeliness", "quality"
-        )
+        fields = (*("owner", "environment"), *SIGNALS)
+        grouped = datasets.with_health(now).values_list(*fields)
         self.groups: list[Any] = list(grouped.annotate(count=Count("*")))
         sizes: Counter[str] = Counter()
         for owner, *_, count in sorted(self.groups):

@@ -33,15 +33,16 @@ def hook():
 @pytest.fixture(scope="module")
 def used(tmp_path_factory, hook):
     """A stopped install, and beside it a backup that was taken while events arrived."""
-    with Server(tmp_path_factory.mktemp("used")) as server, Producer(server) as producer:
+    with Server(tmp_path_factory.mktemp("used")) as server:
         server.apply(f"{{channel: a, webhook: '{hook.url}', secret: '{SECRET}', default: true}}")
         orders = dataset("ordérs\t\\N", schema=schema("id"))
         server.send(run_event(inputs=["raw"], outputs=[orders]), failure("a", datetime.now(UTC)))
         eventually(lambda: hook.received)
-        server.before_backup = list(producer.acknowledged)
-        done = server.run("backup", "live.dump")
-        assert "encryption.json" in done.stdout, done.stderr
-        producer.check_nothing_is_lost(refusals=())
+        with Producer(server) as producer:
+            server.before_backup = list(producer.acknowledged)
+            done = server.run("backup", "live.dump")
+            assert "encryption.json" in done.stdout, done.stderr
+            producer.check_nothing_is_lost(refusals=())
     return server
 
 

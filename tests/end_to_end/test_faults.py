@@ -51,12 +51,12 @@ def test_a_killed_web_worker_comes_back(running, producer):
     producer.check_nothing_is_lost()
 
 
-def test_a_warehouse_that_hangs_holds_up_nothing_else(running, producer):
+def test_a_warehouse_that_hangs_holds_up_nothing_else(running):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"postgresql://me:hush@127.0.0.1:{silent.getsockname()[1]}/hung"
         running.apply(f"{{source: hung, url: '{url}'}}")
         silent.settimeout(60)
-        with silent.accept()[0]:
+        with silent.accept()[0], Producer(running) as producer:
             producer.check_nothing_is_lost()
             [source] = eventually(
                 lambda: [s for s in running.get("sources")["results"] if s["error"]]
