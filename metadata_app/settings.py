@@ -19,7 +19,8 @@ RESOURCES = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 HOME = Home.active()
 
 DEBUG = False
-SECRET_KEY = environment.key(HOME, "HEADWATER_SECRET_KEY")
+# In hex, since Django judges a key by its length.
+SECRET_KEY = environment.key(HOME, "HEADWATER_SECRET_KEY").encode().hex()
 # Apart from SECRET_KEY, which can be replaced at the cost of a sign-in.
 ENCRYPTION_KEY = environment.key(HOME, "HEADWATER_ENCRYPTION_KEY")
 OIDC = environment.oidc()
