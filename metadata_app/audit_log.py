@@ -1,7 +1,5 @@
 """The audit log as admins search and export it."""
 
-from typing import Any
-
 import django_filters
 import msgspec
 from django.db.models import Q, QuerySet, TextField

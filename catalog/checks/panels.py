@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from accounts.actors import Actor
+from catalog.assets.restricting import may_see_dataset
 from catalog.checks.defining import KINDS
-from catalog.checks.results import latest_results
+from catalog.checks.results import Outcome, latest_results
 from catalog.checks.suggesting import Suggestion, suggest
 from catalog.checks.terms import terms_of
 from catalog.models import Asset, CheckRule, Profile
@@ -26,8 +28,15 @@ class Unrun:
     result: str = ""
 
 
-def checks_panel(dataset: Asset, declared: Sequence[CheckOutcome]) -> dict[str, Any]:
+def results_for(actor: Actor, dataset: Asset) -> list[Outcome]:
+    """Each check's latest result, with its evidence if they may see that."""
     results = latest_results([dataset.id])[dataset.id]
+    is_open = may_see_dataset(actor, dataset)
+    return results if is_open else [each._replace(evidence_json=None) for each in results]
+
+
+def checks_panel(dataset: Asset, declared: Sequence[CheckOutcome], actor: Actor) -> dict[str, Any]:
+    results = results_for(actor, dataset)
     rules = CheckRule.objects.filter(name__asset=dataset, retired_at=None).order_by("id")
     ran_rules, ran_titles = {each.rule_id for each in results}, {each.title for each in results}
     unrun = [
@@ -36,10 +45,11 @@ def checks_panel(dataset: Asset, declared: Sequence[CheckOutcome]) -> dict[str, 
         if rule.id not in ran_rules
     ]
     checks: list[Any] = [*results, *unrun, *(c for c in declared if c.title not in ran_titles)]
+    suggested = suggestions_for(dataset, checks) if may_see_dataset(actor, dataset) else []
     return {
         "checks": checks,
         "check_kinds": {kind: words for kind, (words, _) in KINDS.items()},
-        "suggestions": suggestions_for(dataset, checks)[:SUGGESTIONS_SHOWN],
+        "suggestions": suggested[:SUGGESTIONS_SHOWN],
     }
 
 

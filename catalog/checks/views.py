@@ -9,6 +9,7 @@ from accounts.audit import audit
 from accounts.roles import ADMINS, EDITORS, READERS
 from catalog import charts
 from catalog.assets.lookup import get_dataset
+from catalog.assets.restricting import may_see_dataset, require
 from catalog.checks import defining
 from catalog.checks.defining import KINDS, NO_SOURCE, CheckForm
 from catalog.checks.panels import suggestions_for
@@ -25,7 +26,9 @@ SET_BY_YAML = "YAML defines this check. Change it there."
 
 def _rule(request: Request, rule_id: int) -> CheckRule:
     rules = CheckRule.objects.visible_to(request.actor).filter(retired_at=None)
-    return get_object_or_404(rules.select_related("name__asset"), id=rule_id)
+    rule = get_object_or_404(rules.select_related("name__asset"), id=rule_id)
+    require(may_see_dataset(request.actor, rule.name.asset))
+    return rule
 
 
 def _to_tab(dataset: Asset, tab: str) -> HttpResponse:
@@ -106,6 +109,7 @@ def _check_form(request: Request, dataset: Asset, kind: str, old: CheckRule | No
 @allow(POST=EDITORS)
 def accept_suggestion(request: Request, dataset_id: int) -> HttpResponse:
     dataset = get_dataset(request.actor, dataset_id)
+    require(may_see_dataset(request.actor, dataset))
     existing = CheckRule.objects.filter(name__asset=dataset, retired_at=None)
     for suggestion in suggestions_for(dataset, list(existing)):
         if suggestion.key == request.POST.get("suggestion"):

@@ -6,6 +6,7 @@ from typing import Any
 
 from accounts.actors import Actor
 from catalog.assets.refreshing import details_of
+from catalog.assets.restricting import may_see_sql_of
 from catalog.dashboards.versions import query_edits
 from catalog.lineage.coverage import coverage_of
 from catalog.lineage.health import follow_health, health_beneath
@@ -64,7 +65,7 @@ def describe(asset: Asset, actor: Actor) -> dict[str, Any]:
         "readers": [each for each in readers if each.kind not in (Kind.REPORT, Kind.CONSUMER)],
         "report": next((each for each in readers if each.kind == Kind.REPORT), None),
         "downstream": reach([asset.id], "downstream", actor),
-        "edits": query_edits([asset.id])[:EDITS_SHOWN],
+        "edits": query_edits([asset.id])[:EDITS_SHOWN] if may_see_sql_of(actor, asset) else [],
         "versions": input_versions(asset, actor),
     }
 

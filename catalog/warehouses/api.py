@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 from accounts.audit import audit
 from catalog.api import actor_of
 from catalog.assets.lookup import get_dataset
+from catalog.assets.restricting import WITHHELD, closed_to, may_see_dataset, require
 from catalog.models import DriftMeasure, MetricSample, Profile, Scan, Source
 from catalog.warehouses.connecting import seconds_used_today
 from catalog.warehouses.panels import latest_drift
@@ -92,6 +93,12 @@ class ScanDetail(APIView):
     @extend_schema(responses=ScanSerializer)
     def get(self, request: Request, scan_id: int) -> Response:
         scan = get_object_or_404(Scan.objects.visible_to(actor_of(request)), id=scan_id)
+        closed = closed_to(actor_of(request)).filter(
+            names__name__in=[f["dataset"] for f in scan.faults]
+        )
+        names = set(closed.values_list("names__name", flat=True))
+        for fault in scan.faults:
+            fault["message"] = WITHHELD if fault["dataset"] in names else fault["message"]
         return Response(ScanSerializer(scan).data)
 
 
@@ -112,6 +119,7 @@ class DatasetProfiles(generics.ListAPIView[Profile]):
 
     def get_queryset(self) -> QuerySet[Profile]:
         dataset = get_dataset(actor_of(self.request), self.kwargs["dataset_id"])
+        require(may_see_dataset(actor_of(self.request), dataset))
         return Profile.objects.filter(name__asset=dataset).order_by("-profiled_at")
 
 

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q
 from msgspec.structs import replace
 
+from accounts.actors import NOBODY
 from catalog.assets.curating import curation_of
-from catalog.models import Access, Edge, Run
+from catalog.assets.restricting import closed_runs
+from catalog.models import Run
 from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import value_of
 from catalog.runs.details import failure_of
@@ -165,23 +166,10 @@ def _most_telling(incident: Incident, findings: list[Finding]) -> Finding:
     )
 
 
-def _is_restricted(finding: Finding, runs: list[Run]) -> bool:
-    """An error may quote any dataset that its job touches, and a failed run often names none."""
-    if finding.dataset and finding.dataset.sensitivity == RESTRICTED:
-        return True
-    touched = Access.objects.filter(activity_id__in=[run.id for run in runs])
-    usual = Edge.objects.filter(job__in=[run.job_id for run in runs], is_current=True)
-    return (
-        touched.filter(name__asset__sensitivity=RESTRICTED).exists()
-        or usual.filter(
-            Q(upstream__sensitivity=RESTRICTED) | Q(downstream__sensitivity=RESTRICTED)
-        ).exists()
-    )
-
-
 def _detail(finding: Finding, run: Run | None) -> str:
     failure = failure_of(run) if run and finding.kind == FindingKind.RUN_FAILED else None
-    if _is_restricted(finding, list(filter(None, (run, failure.run if failure else None)))):
+    is_restricted = finding.dataset and finding.dataset.sensitivity == RESTRICTED
+    if is_restricted or (run and closed_runs(NOBODY, [run.id])):
         return ""
     if not (lines := failure.message.strip().splitlines() if failure else []):
         return clipped(finding.detail, 500)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from accounts.actors import Actor
+from catalog.assets.restricting import may_see_run
 from catalog.runs.details import Failure, failure_of
 from catalog.runs.output import Output, output_of
 from incidents.causes.suspects import Suspect, suspects_of
 from incidents.causes.symptoms import HOUR, Symptom, symptom_of
 from incidents.models import Finding, FindingKind
+from incidents.withholding import withhold_details
 
 WELL_EXPLAINED = 0.7
 
@@ -45,6 +47,7 @@ class Investigation:
 
 
 def investigate(findings: list[Finding], actor: Actor, now: datetime) -> Investigation:
+    withhold_details(actor, findings)
     symptom, suspects = symptom_of(findings, now), suspects_of(findings, actor)
     run = suspects[0].run if suspects else None
     # One fault may spoil several loads of a job in a row.
@@ -53,11 +56,12 @@ def investigate(findings: list[Finding], actor: Actor, now: datetime) -> Investi
         s for s in culprits if (s.shortfall or 0) > 0 or FindingKind.SKIPPED_OFFSETS in s.evidence
     ]
     intervals = [s.compared.interval for s in lossy if s.compared and s.compared.interval]
+    shown = run if run and may_see_run(actor, run.id) else None
     return Investigation(
         symptom,
         suspects,
-        failure_of(run) if run else None,
-        output_of(run.id) if run else None,
+        failure_of(shown) if shown else None,
+        output_of(shown.id) if shown else None,
         is_drop=_drop(symptom) > 0,
         explained=_explained(symptom, [each for each in lossy if each.shortfall]),
         to_replay=(min(intervals)[0], max(end for _, end in intervals)) if intervals else None,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from accounts.actors import Actor
+from catalog.assets.restricting import WITHHELD, closed_runs, withhold_errors
 from catalog.dashboards.versions import query_edits
 from catalog.lineage.walking import walk
 from catalog.models import Asset, Run, State
@@ -81,6 +82,7 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
     wanted = {UUID(w.run_id) for each in writes for w in (each.write, each.previous) if w}
     visible = Run.objects.visible_to(actor).select_related("job").defer("job__details")
     runs = visible.in_bulk(wanted | {finding.run_id for finding in findings if finding.run_id})
+    withhold_errors(actor, runs.values())
     datasets = Asset.objects.visible_to(actor).in_bulk({each.write.dataset_id for each in writes})
 
     suspects = _of_findings(findings, root, runs, since)
@@ -96,9 +98,11 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
             _weigh(suspect, compared, _changes(compared, run, runs))
 
     ranked = _ranked([*suspects.values(), *_edits(findings, root, actor)])
+    closed = closed_runs(actor, [suspect.run.id for suspect in ranked if suspect.run])
     for suspect in ranked:
         if suspect.run and (line := ALARMING.search(output_of(suspect.run.id).log)):
-            suspect.evidence["log"] = f"Its log says: {line[0].strip()[:200]}"
+            said = WITHHELD if suspect.run.id in closed else line[0].strip()[:200]
+            suspect.evidence["log"] = f"Its log says: {said}"
     return _ranked(ranked)
 
 

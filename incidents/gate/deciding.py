@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from django.db.models import Q
 
+from accounts.actors import NOBODY
 from catalog import sql
 from catalog.checks.doubts import source_doubts
 from catalog.checks.results import latest_results
@@ -19,6 +20,7 @@ from catalog.models.warehouses import DRIFT
 from incidents.gate.announced import is_allowed_by_contract
 from incidents.models import Finding, FindingKind, Override, Quarantine
 from incidents.models.findings import TEST_RUN
+from incidents.withholding import withhold_details
 
 Answer = Literal["yes", "no", "unknown"]
 CHECKS = (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
@@ -141,7 +143,9 @@ def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Re
     if is_loaded:
         standing = standing.exclude(kind=FindingKind.LATE)
     found = standing.select_related("dataset", "job").order_by("started_at")
-    for finding in islice(filterfalse(is_allowed_by_contract, found), REASONS_GIVEN):
+    given = list(islice(filterfalse(is_allowed_by_contract, found), REASONS_GIVEN))
+    withhold_details(NOBODY, given)  # Reasons end up in pipelines' logs.
+    for finding in given:
         yield Reason(
             finding.kind,
             f"{_named(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),

@@ -22,6 +22,7 @@ from incidents.monitors import teaching
 from incidents.monitors.forms import PeriodForm, SettingsForm, subject_of
 from incidents.monitors.overview import listed_findings, look_at, panels_of
 from incidents.monitors.views import get_watched
+from incidents.withholding import withhold_details
 
 OBJECT = OpenApiTypes.OBJECT
 
@@ -56,6 +57,11 @@ class FindingList(generics.ListAPIView[Finding]):
             asked["ended_at__isnull"] = state == "open"
         return listed_findings(actor_of(self.request)).filter(**asked)
 
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page = super().paginate_queryset(queryset)
+        withhold_details(actor_of(self.request), page or ())
+        return page
+
 
 class Teach(APIView):
     is_new = False
@@ -68,6 +74,7 @@ class Teach(APIView):
         if not (finding.can_be_new_normal if self.is_new else finding.can_be_normal):
             raise serializers.ValidationError("This finding has nothing more to teach a monitor.")
         (teaching.mark_new_normal if self.is_new else teaching.mark_normal)(finding, actor)
+        withhold_details(actor, [finding])
         return Response(FindingSerializer(finding).data)
 
 

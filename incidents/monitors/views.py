@@ -24,6 +24,7 @@ from incidents.monitors.forms import PeriodForm, SettingsForm, subject_of
 from incidents.monitors.jobs import usual_durations
 from incidents.monitors.overview import Preview, listed_findings, look_at, panels_of
 from incidents.monitors.tuning import owner_of, tuning_of
+from incidents.withholding import withhold_details
 
 TABS = {
     "findings": "Findings",
@@ -185,6 +186,7 @@ def remove_lesson(request: Request, lesson_id: int) -> HttpResponse:
 @allow(GET=READERS)
 def finding_page(request: Request, finding_id: int) -> HttpResponse:
     finding = get_object_or_404(listed_findings(request.actor), id=finding_id)
+    withhold_details(request.actor, [finding])
     watched = finding.job if finding.job and not finding.is_reported else finding.dataset
     runs = Run.objects.visible_to(request.actor)
     context: dict[str, Any] = {
