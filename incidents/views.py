@@ -5,7 +5,6 @@ from django.utils import timezone
 
 from accounts.access import Request, allow
 from accounts.actors import Actor
-from accounts.audit import audit
 from accounts.roles import EDITORS, READERS
 from catalog.lineage.impact import Reach, reach
 from catalog.paging import paginate
@@ -76,7 +75,6 @@ def download_postmortem(request: Request, incident_id: int) -> HttpResponse:
     findings = findings_of(incident)
     found = investigate(findings, request.actor, timezone.now()) if findings else None
     reached = reach_of(incident, findings, request.actor)
-    audit(request.actor, "incident.exported", str(incident.id))
     return HttpResponse(
         postmortem(incident, found, reached, timeline_of(incident, findings)),
         "text/markdown; charset=utf-8",

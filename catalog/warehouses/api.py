@@ -93,9 +93,8 @@ class ScanDetail(APIView):
     @extend_schema(responses=ScanSerializer)
     def get(self, request: Request, scan_id: int) -> Response:
         scan = get_object_or_404(Scan.objects.visible_to(actor_of(request)), id=scan_id)
-        closed = closed_to(actor_of(request)).filter(
-            names__name__in=[f["dataset"] for f in scan.faults]
-        )
+        faulty = [fault["dataset"] for fault in scan.faults]
+        closed = closed_to(actor_of(request)).filter(names__name__in=faulty)
         names = set(closed.values_list("names__name", flat=True))
         for fault in scan.faults:
             fault["message"] = WITHHELD if fault["dataset"] in names else fault["message"]

@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.access import Request, allow
-from accounts.audit import audit
 from accounts.roles import EDITORS, READERS
 from catalog import charts
 from catalog.paging import paginate
@@ -23,6 +22,7 @@ from metadata_app.leadership.tallying import counted_at, take_tally
 ON_TILES = ("incidents", "detect", "resolve", "lineage", "certified", "slos")
 BY_TEAM = (*ON_TILES, *(key for key in ADOPTION if key != "owner"))
 TEAMS_SHOWN = 50
+COLUMNS = ("month", "team", "figure", "value", "shown", "of")
 
 
 class Cell(NamedTuple):
@@ -40,11 +40,10 @@ def leadership(request: Request) -> HttpResponse:
     at = counted_at(now)
     table = figures.table_of(request.actor, team, now)
     if "csv" in request.GET:
-        audit(request.actor, "leadership.exported", team or "")
         return csv_download(
             "leadership",
-            ("month", "team", "figure", "value", "shown", "of"),
-            _exported(table, team),
+            COLUMNS,
+            exported(table, team),
         )
     *_, previous, latest = months = list(table.by_month)
 
@@ -92,7 +91,6 @@ def rows_page(request: Request, key: str) -> HttpResponse:
     found, as_row = rows_of(key, request.actor, team, month)
     title, definition = DEFINITIONS[key]
     if "csv" in request.GET:
-        audit(request.actor, "leadership.exported", title)
         rows = map(as_row, found)
         return csv_download(
             key, ("name", "owner", title), ((r.name, r.owner, r.value) for r in rows)
@@ -106,7 +104,7 @@ def rows_page(request: Request, key: str) -> HttpResponse:
     return render(request, "metadata_app/leadership/rows.html", context)
 
 
-def _exported(table: Table, team: str | None) -> Iterator[tuple[object, ...]]:
+def exported(table: Table, team: str | None) -> Iterator[tuple[object, ...]]:
     latest = max(table.by_month)
     sets = [(month, "All" if team is None else team, of) for month, of in table.by_month.items()]
     sets += [

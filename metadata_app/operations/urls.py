@@ -3,12 +3,16 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from accounts.access import allow
 from accounts.roles import ADMINS, READERS
+from metadata_app import records
 from metadata_app.audit_log import AuditList, audit_page
+from metadata_app.leadership.api import FigureList
 from metadata_app.operations.health import healthz
 from metadata_app.operations.metrics import metrics
 from metadata_app.retention.views import retention_page
 
 urlpatterns = [
+    *records.urlpatterns,
+    path("api/v1/leadership", allow(GET=READERS)(FigureList.as_view())),
     path("healthz", healthz, name="healthz"),
     path("metrics", metrics),
     path("settings/retention/", retention_page, name="retention"),
