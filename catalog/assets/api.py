@@ -12,7 +12,8 @@ from catalog.assets.columns import DescribedColumn, described_columns
 from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.refreshing import details_of
-from catalog.checks.results import Outcome, latest_results
+from catalog.checks.panels import results_for
+from catalog.checks.results import Outcome
 from catalog.models import Asset, DatasetName, Result
 
 
@@ -98,5 +99,5 @@ class DatasetChecks(APIView):
     def get(self, request: Request, dataset_id: int) -> Response:
         """Each check's latest result, worst first."""
         dataset = get_dataset(actor_of(request), dataset_id)
-        outcomes: Any = latest_results([dataset.id])[dataset.id]
+        outcomes: Any = results_for(actor_of(request), dataset)
         return Response(CheckSerializer(outcomes, many=True).data)

@@ -92,7 +92,7 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")
         context["edges"] = edges.order_by("-is_current", "-last_seen_at")[:ROWS_SHOWN]
     elif tab == "checks":
-        context |= checks_panel(dataset, declared)
+        context |= checks_panel(dataset, declared, actor)
     elif tab == "profile":
         context |= profile_panel(dataset, request.GET.get("column", ""))
     elif tab == "drift":
