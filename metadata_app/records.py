@@ -118,9 +118,8 @@ urlpatterns = [
         "grants",
         "Who besides owners and admins may see a restricted dataset's details.",
         lambda _: Grant.objects.select_related("person", "team").order_by("id"),
-        "dataset made_by made_at",
+        "dataset holder made_by made_at",
         ["dataset"],
-        holder="holder",
     ),
     listing(
         "producers",
