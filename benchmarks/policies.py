@@ -10,7 +10,7 @@ import msgspec
 from benchmarks.events import WORDS, encoded_events
 from benchmarks.in_process import headwater
 
-POLICIES, TABLES, EVENTS_A_TURN, TURNS = 200, 500, 2_000, 7
+POLICIES, TABLES, EVENTS_A_TURN, TURNS = 200, 500, 2_000, 8
 # Conditions that read most signals. The second can hold for any run, so each one is noted.
 RULES = [
     {"template": "retry", "actions": [{"retry": {"webhook": "on-call"}}]},
@@ -73,5 +73,5 @@ def run(folder):
         yield f"  with {POLICIES}", slower
         yield (
             f"Then {decided:,} occasions decided, {Decision.objects.count():,} recorded",
-            f"{decided / deciding:,.0f}/s; {deciding / sum(took[Mode.LIVE]):.0%} of applying's time",
+            f"{decided / deciding:,.0f}/s; {deciding / sum(took[Mode.LIVE]):.0%} of that time",
         )

@@ -14,7 +14,15 @@ from catalog.models import Asset, Change, Pulse, Status
 from catalog.runs.summarising import note_changed
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
-from incidents.models import Finding, FindingKind, Follow, Lesson, MonitorSettings, StatusPeriod
+from incidents.models import (
+    Finding,
+    FindingKind,
+    Follow,
+    Lesson,
+    MonitorSettings,
+    Policy,
+    StatusPeriod,
+)
 from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors import checks, datasets, jobs, offsets, producers, promises, runs, sources
 from incidents.monitors.findings import reconcile
@@ -160,6 +168,8 @@ def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
         repoint(survivors, "incidents_finding", "dataset_id")
         repoint(survivors, "incidents_finding", "stalled_source_id")
         repoint(survivors, "incidents_quarantine", "dataset_id")
+        repoint(survivors, "incidents_decision", "dataset_id")
+        Policy.follow_merges(survivors)
         repoint(survivors, "incidents_objective", "asset_id")
         repoint(survivors, "incidents_incident", "root_dataset_id")
         for merged_id, survivor_id in survivors.items():

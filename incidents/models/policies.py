@@ -46,6 +46,15 @@ class Policy(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("policy", args=[self.id])
 
+    @classmethod
+    def follow_merges(cls, survivors: dict[int, int]) -> None:
+        """A scope stays with a dataset that becomes another. That is no new version."""
+        for policy in cls.objects.filter(definition__scope__has_key="datasets"):
+            named = policy.definition["scope"]["datasets"]
+            if survivors.keys() & set(named):
+                named[:] = sorted({survivors.get(each, each) for each in named})
+                policy.save(update_fields=["definition"])
+
     @cached_property
     def rule(self) -> Rule:
         return msgspec.convert(self.definition, Rule)

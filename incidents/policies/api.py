@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -22,7 +23,7 @@ from incidents.policies.actions import VERBS
 from incidents.policies.approvals import ANSWERS
 from incidents.policies.conflicts import conflicts_of
 from incidents.policies.drills import Fault, run_drill
-from incidents.policies.figures import figures_of
+from incidents.policies.figures import Figures, figures_of
 from incidents.policies.filters import (
     DecisionFilter,
     PolicyFilter,
@@ -54,10 +55,13 @@ class PolicySerializer(serializers.ModelSerializer[Policy]):
 
     @extend_schema_field(FiguresSerializer)
     def get_figures(self, policy: Policy) -> Any:
-        if "figures" not in self.context:  # One query for a whole list.
-            listed: Any = self.parent.instance if self.parent else [policy]
-            self.context["figures"] = figures_of([each.id for each in listed], timezone.now())
-        return FiguresSerializer(self.context["figures"][policy.id]).data
+        return FiguresSerializer(self._figures[policy.id]).data
+
+    @cached_property
+    def _figures(self) -> dict[int, Figures]:
+        """One query for a whole list."""
+        listed: Any = self.parent.instance if self.parent else [self.instance]
+        return figures_of([each.id for each in listed], timezone.now())
 
 
 class PolicyVersionSerializer(serializers.ModelSerializer[PolicyVersion]):

@@ -51,7 +51,7 @@ compiled = lru_cache(maxsize=2_000)(Condition)
 
 @cache
 def _environment() -> Any:
-    from cel_expr_python import cel
+    from cel_expr_python import cel  # type: ignore[import-untyped]
 
     types = {
         bool: cel.Type.BOOL,

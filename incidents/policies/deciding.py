@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -17,14 +18,14 @@ from incidents.policies.actions.holding import BY_POLICY
 from incidents.policies.noting import caught_up_to
 from incidents.policies.recording import record
 from incidents.policies.rules import Rule, Trigger
-from incidents.policies.situations import Situation, is_watched, situation_of
+from incidents.policies.situations import Situation, is_watched, situation_of, situations_of_runs
 from incidents.policies.weighing import SWITCHED_OFF, Verdict, check, weigh
 from outbox.models import Site
 
 logger = logging.getLogger(__name__)
 
 HOUR = timedelta(hours=1)
-DECIDED_AT_ONCE, MOST_SCHEDULED = 25, 1_000
+DECIDED_AT_ONCE, MOST_SCHEDULED = 250, 1_000
 
 
 class Limits:
@@ -34,14 +35,19 @@ class Limits:
         self.controls = Controls.load()
         fired = Decision.objects.filter(decided_at__gt=now - HOUR).exclude(outcome=Outcome.DECLINED)
         rows = fired.values_list("policy", "outcome").annotate(Count("id")).order_by()
-        self.firings = Counter({(policy, outcome): count for policy, outcome, count in rows})
+        self.firings, self.acted = Counter[tuple[int | None, str]](), 0
+        for row in rows:
+            self.count(*row)
+
+    def count(self, policy_id: int | None, outcome: str, times: int = 1) -> None:
+        self.firings[policy_id, outcome] += times
+        self.acted += times * (outcome == Outcome.ACTED)
 
     def objection(self, policy: Policy | None) -> str:
         outcome = Outcome.WOULD_ACT if policy and policy.mode != Mode.LIVE else Outcome.ACTED
         if policy and self.firings[policy.id, outcome] >= policy.rule.limit:
             return at_limit(policy.rule)
-        acted = sum(count for (_, each), count in self.firings.items() if each == Outcome.ACTED)
-        if outcome == Outcome.ACTED and acted >= self.controls.limit:
+        if outcome == Outcome.ACTED and self.acted >= self.controls.limit:
             return at_overall_limit(self.controls.limit)
         return ""
 
@@ -66,10 +72,9 @@ def decide_due(now: datetime) -> bool:
     due = Occasion.objects.filter(due_at__lte=caught_up_to(now))
     if is_history_arriving(now):  # What it shows as broken may be mended in its next part.
         due = due.filter(due_at__lt=now - LONGEST_IMPORT)
-    occasions, limits = list(due.order_by("due_at", "key")[:DECIDED_AT_ONCE]), Limits(now)
-    for occasion in occasions:
-        for _, error in isolate([occasion], lambda one: _decide(one[0], policies, limits, now)):
-            logger.error("Policies could not decide on %s.", occasion.key, exc_info=error)
+    occasions = list(due.order_by("due_at")[:DECIDED_AT_ONCE])
+    for occasion, error in isolate(occasions, lambda some: _decide_each(some, policies, now)):
+        logger.error("Policies could not decide on %s.", occasion.key, exc_info=error)
     Occasion.objects.filter(key__in=[each.key for each in occasions]).update(due_at=None)
     return len(occasions) == DECIDED_AT_ONCE
 
@@ -103,17 +108,28 @@ def _note_schedule(policy: Policy, now: datetime) -> None:
     Policy.objects.filter(id=policy.id).update(next_at=next_time(policy.rule, now))
 
 
-def _decide(
-    occasion: Occasion, by_trigger: dict[str, list[Policy]], limits: Limits, now: datetime
+def _decide_each(
+    occasions: Sequence[Occasion], by_trigger: dict[str, list[Policy]], now: datetime
 ) -> None:
-    policies = [p for p in by_trigger[occasion.trigger] if occasion.policy_id in (None, p.id)]
-    whole = situation_of(occasion.trigger, occasion.subject, now) if policies else None
-    if not (whole and is_watched(whole)):
-        return
+    limits = Limits(now)
+    run_ids = [each.subject for each in occasions if each.trigger == Trigger.RUN_ENDED]
+    runs = situations_of_runs(run_ids, now)
+    seeing_successes = [each for each in by_trigger[Trigger.RUN_ENDED] if each.sees_successes]
+    for occasion in occasions:
+        policies = by_trigger[occasion.trigger]
+        if occasion.trigger == Trigger.RUN_ENDED:
+            whole = runs.get(occasion.subject)
+            policies = seeing_successes if whole and whole.is_routine else policies
+        else:
+            whole = situation_of(occasion.trigger, occasion.subject, now)
+        if whole and is_watched(whole):
+            concerned = [each for each in policies if occasion.policy_id in (None, each.id)]
+            _decide(occasion, whole, concerned, limits)
+
+
+def _decide(occasion: Occasion, whole: Situation, policies: list[Policy], limits: Limits) -> None:
     for policy in policies:
         if not (situation := whole.within(policy.rule.scope)):
-            continue
-        if situation.is_routine and situation.own_run and not policy.sees_successes:
             continue
         if policy.rule.after and not occasion.policy_id:
             _put_off(occasion, policy)
@@ -128,10 +144,10 @@ def _decide(
             actor=f"{BY_POLICY}{policy.name}",
             condition=policy.rule.condition,
             arose_at=occasion.noted_at,
-            decided_at=now,
+            decided_at=whole.at,
         )
         record(decision, situation, verdict, is_live=policy.mode == Mode.LIVE)
-        limits.firings[policy.id, decision.outcome] += 1
+        limits.count(policy.id, decision.outcome)
 
 
 def _verdict(policy: Policy, situation: Situation, occasion: Occasion, limits: Limits) -> Verdict:

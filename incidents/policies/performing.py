@@ -19,7 +19,7 @@ from incidents.policies.approvals import is_still_approved, owner_of
 from incidents.policies.deciding import decide_due
 from incidents.policies.noting import caught_up_to
 from incidents.policies.recording import ask_for_approval, move
-from incidents.policies.rules import Verb
+from incidents.policies.rules import Trigger, Verb
 from incidents.policies.situations import Situation, situation_of
 from incidents.policies.weighing import SWITCHED_OFF, check
 from outbox.channels.failures import TIMEOUT_SECONDS, NotDelivered
@@ -115,9 +115,9 @@ def _guard(action: Action, now: datetime) -> Step | None:
             raise Cancelled("its approval expired before it could begin")
         return Step(Progress.FAILED, f"It could not begin in time. {action.result}".strip())
     situation = situation_of(decision.trigger, decision.subject, now)
-    if not situation and decision.incident:  # It may have been merged into another.
-        incident = decision.incident.merged_into
-        situation = incident and situation_of(decision.trigger, str(incident.id), now)
+    merged_id = decision.incident.merged_into_id if decision.incident else None
+    if merged_id and decision.trigger == Trigger.INCIDENT_OPENED:
+        situation = situation_of(decision.trigger, str(merged_id), now)
     if policy and situation:
         situation = situation.within(policy.rule.scope)
     if not situation:

@@ -70,11 +70,11 @@ class Scope(Struct, frozen=True, omit_defaults=True):
     def __bool__(self) -> bool:
         return bool(self.teams or self.tags or self.datasets)
 
-    def covers(self, owner: str, tags: Collection[str], dataset_ids: Collection[int]) -> bool:
+    def covers(self, owner: str, tags: Collection[str], dataset_id: int | None) -> bool:
         return (
             (not self.teams or owner.lower() in map(str.lower, self.teams))
             and (not self.tags or any(tag in tags for tag in self.tags))
-            and (not self.datasets or any(each in dataset_ids for each in self.datasets))
+            and (not self.datasets or dataset_id in self.datasets)
         )
 
     def watched(self) -> models.QuerySet[Asset]:
@@ -86,10 +86,7 @@ class Scope(Struct, frozen=True, omit_defaults=True):
         if self.tags:
             found = found.filter(tags__overlap=list(self.tags))
         if self.datasets:
-            merged = Asset.objects.filter(id__in=self.datasets).values_list(
-                "merged_into", flat=True
-            )
-            found = found.filter(id__in=[*self.datasets, *filter(None, merged)])
+            found = found.filter(id__in=self.datasets)
         return found
 
 

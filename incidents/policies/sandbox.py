@@ -36,6 +36,6 @@ def play(events: Sequence[Accepted], now: datetime) -> list[ToJudge]:
     Change.objects.all().delete()  # The real ones come back with the rollback.
     write_facts(facts, now, is_replay=False, cause=HEADWATER)
     rows = Change.objects.values_list("asset_id", "job_id", "since")
-    changes = [ToJudge(asset, job and str(job), since) for asset, job, since in rows]
+    changes = [ToJudge(asset, str(job) if job else None, since) for asset, job, since in rows]
     judge_changes(changes, now, now)
     return changes

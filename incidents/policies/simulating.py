@@ -121,7 +121,7 @@ def _occasions(policy: Policy, window: Window) -> Iterator[Past]:
     if rule.trigger == Trigger.RUN_ENDED:
         states = [State.FAILED, State.ABORTED, *([State.SUCCEEDED] * policy.sees_successes)]
         runs = Run.objects.without_steps().filter(happened_at__range=span, state__in=states)
-        runs = runs if window.job_ids is None else runs.filter(job__in=window.job_ids)
+        runs = runs if window.job_ids is None else runs.filter(Q(job__in=window.job_ids))
         found = runs.filter(is_echo=False).values_list("happened_at", "id")
         yield from (
             Past(at, str(id_)) for at, id_ in found.order_by("-happened_at")[:MOST_OCCASIONS]

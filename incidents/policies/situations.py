@@ -4,9 +4,12 @@ A subject is a run's id, a finding's, an incident's, `DATASET/ACTIVITY` for a ch
 a dataset's id (or nothing) for a schedule.
 """
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -58,7 +61,7 @@ class Situation:
         return runs.order_by("-happened_at").first() if last else None
 
     @cached_property
-    def name_keys(self) -> list[object]:
+    def name_keys(self) -> list[UUID]:
         return list(self.dataset.names.values_list("key", flat=True)) if self.dataset else []
 
     @cached_property
@@ -84,25 +87,17 @@ class Situation:
     def job_tags(self) -> list[str]:
         return (value_of(self.own_run.job.reported.tags) or []) if self.own_run else []
 
-    @cached_property
-    def former_ids(self) -> dict[int, set[int]]:
-        """A scope may name a dataset that has since become one of these."""
-        ids = {dataset.id: {dataset.id} for dataset in self.datasets}
-        for old, new in Asset.objects.filter(merged_into__in=ids).values_list("id", "merged_into"):
-            ids[new].add(old)
-        return ids
-
     def within(self, scope: Scope) -> "Situation | None":
         """Narrowed to the datasets that a scope covers; None if it is outside."""
         if not self.datasets:
-            return self if scope.covers(self.owner, self.job_tags, ()) else None
+            return self if scope.covers(self.owner, self.job_tags, None) else None
         covered = [
             each
             for each in self.datasets
             if scope.covers(
                 each.owner or self.owner,
-                (*each.tags, *self.job_tags),
-                self.former_ids[each.id] if scope.datasets else (),
+                (*each.tags, *self.job_tags) if scope.tags else (),
+                each.id,
             )
         ]
         if len(covered) == len(self.datasets):
@@ -112,9 +107,9 @@ class Situation:
     @cached_property
     def why_over(self) -> str:
         """Why there is nothing left to mend, if so."""
-        incident, run = self.incident, self.own_run
         if self.is_routine:
             return ""
+        incident, run = self.incident, self.own_run
         if self.findings and all(f.ended_at and f.ended_at <= self.at for f in self.findings):
             return "the fault has already recovered"
         if incident and incident.closed_at and incident.closed_at <= self.at:
@@ -172,9 +167,10 @@ def same_work(run: Run) -> QuerySet[Run]:
 
 def situation_of(trigger: str, subject: str, at: datetime) -> Situation | None:
     """None if later events show that it did not happen, or another subject tells of it."""
+    if trigger == Trigger.RUN_ENDED:
+        return situations_of_runs([subject], at).get(subject)
     situation = Situation(trigger, subject, at, "")
     read = {
-        Trigger.RUN_ENDED: _read_run,
         Trigger.CHECK_FAILED: _read_finding,
         Trigger.DATASET_LATE: _read_finding,
         Trigger.SCHEMA_CHANGED: _read_change,
@@ -185,21 +181,39 @@ def situation_of(trigger: str, subject: str, at: datetime) -> Situation | None:
     return situation if situation.headline else None
 
 
-def _read_run(situation: Situation) -> None:
-    if not (run := _run(situation.subject)):
-        return
-    if run.state == State.FAILED:
-        spanning = Q(ended_at=None) | Q(ended_at__gte=run.happened_at)
-        failures = Finding.objects.filter(
-            spanning, kind=FindingKind.RUN_FAILED, job=run.job, started_at__lte=run.happened_at
-        )
-        situation.findings = list(failures.order_by("id"))
-    used = Access.objects.filter(activity_id=run.id, is_output=not run.is_test)
-    ids = set(used.values_list("name__asset", flat=True))
-    ids = ids or {finding.dataset_id for finding in situation.findings if finding.dataset_id}
-    datasets = Asset.objects.filter(id__any=ids, is_temporary=False).order_by("name")
-    situation.datasets = list(datasets[:MOST_DATASETS])
-    situation.own_run, situation.headline = run, f"{run.job.name} {run.state}"
+def situations_of_runs(run_ids: Collection[str], at: datetime) -> dict[str, Situation]:
+    """Most runs succeed, and those take three queries together."""
+    runs = Run.objects.filter(id__in=run_ids).select_related("job").defer("facts")
+    used = defaultdict(list)
+    accesses = Access.objects.filter(activity_id__in=run_ids)
+    for run_id, is_output, asset_id in accesses.values_list(
+        "activity_id", "is_output", "name__asset"
+    ):
+        used[run_id, is_output].append(asset_id)
+    situations, concerned = {}, {}
+    for run in runs:
+        key, failures = str(run.id), _failures_of(run)
+        headline = f"{run.job.name} {run.state}"
+        situations[key] = Situation(Trigger.RUN_ENDED, key, at, headline, [], run, failures)
+        # A failed run often names no outputs, and its findings have the usual ones.
+        concerned[key] = {*used[run.id, not run.is_test]} or {f.dataset_id for f in failures}
+    ids = set(filter(None, set().union(*concerned.values())))
+    datasets = Asset.objects.filter(id__any=ids, is_temporary=False).defer("description")
+    by_id = {dataset.id: dataset for dataset in datasets}
+    for key, situation in situations.items():
+        own = (by_id[id_] for id_ in concerned[key] if id_ in by_id)
+        situation.datasets = sorted(own, key=lambda dataset: dataset.name)[:MOST_DATASETS]
+    return situations
+
+
+def _failures_of(run: Run) -> list[Finding]:
+    if run.state != State.FAILED:
+        return []
+    spanning = Q(ended_at=None) | Q(ended_at__gte=run.happened_at)
+    failures = Finding.objects.filter(
+        spanning, kind=FindingKind.RUN_FAILED, job=run.job, started_at__lte=run.happened_at
+    )
+    return list(failures.order_by("id"))
 
 
 def _read_finding(situation: Situation) -> None:

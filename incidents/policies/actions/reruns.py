@@ -165,10 +165,9 @@ def _follow(rerun: Rerun, now: datetime) -> str:
 
 def _tries(rerun: Rerun) -> QuerySet[Run]:
     run = _run_of(rerun)
+    tries = same_work(run)
     if not rerun.task and run.interval_start:  # A webhook may start it in any way.
         tries = Run.objects.filter(job=run.job_id, interval_start=run.interval_start)
-    else:
-        tries = same_work(run)
     if not (rerun.partition and not rerun.task):
         return tries
     written = Access.objects.filter(activity_id__in=tries.values("id"), partition=rerun.partition)

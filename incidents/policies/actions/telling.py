@@ -53,7 +53,8 @@ def tell_owner(
     action: Action, owner: str, kind: str, title: str, facts: list[tuple[str, str]], now: datetime
 ) -> str:
     """Returns the channels' names."""
-    data = data_of(action) | {"evidence": dict(facts)}
+    data = data_of(action)
+    data["evidence"] = dict(facts)
     links = [("See the decision", data["url"])]
     notice = Notice(
         f"policy.{kind}", clipped(title, 300), action.order.note, facts, links, data=data

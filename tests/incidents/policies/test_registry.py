@@ -11,7 +11,7 @@ from incidents.models import Airflow
 from incidents.policies.conflicts import _can_both_hold
 from incidents.policies.rules import Rule
 from incidents.policies.signals import SIGNALS
-from tests.factories import check_run, dataset, failure, load, minutes, run_event, run_id
+from tests.factories import WAREHOUSE, check_run, dataset, failure, load, minutes, run_event, run_id
 from tests.needs import CHECKOUT
 
 EXAMPLE = """
@@ -277,3 +277,18 @@ def test_peoples_text_stays_text_on_each_page(api, policy, work, decisions):
         page = api.page(path)
         assert "&lt;script&gt;" in page, path
         assert "<script>" not in page, path
+
+
+def test_a_scope_stays_with_a_dataset_that_is_merged(api, policy, work, now, decisions):
+    api.send(load("first", minutes(-9)))
+    api.send(load("second", minutes(-8)))
+    policy(template="retry", actions=["advise"], scope={"dataset": "second"})
+    link = {"identifiers": [{"namespace": WAREHOUSE, "name": "second", "type": "TABLE"}]}
+    api.send(run_event(at=minutes(-7), outputs=[dataset("first", symlinks=link)]))
+    api.send(failure("first"))
+    work()
+    assert [each["outcome"] for each in decisions()] == ["acted"]
+    again = {"policy": "mend", "template": "retry", "actions": ["advise"]}
+    assert api.apply(json.dumps(again | {"scope": {"dataset": "second"}})) == [
+        "policy mend: unchanged"
+    ]
