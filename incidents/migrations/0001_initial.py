@@ -1281,7 +1281,7 @@ class Migration(migrations.Migration):
                 (
                     "key",
                     models.UUIDField(
-                        help_text="Given up if it never takes effect.", null=True, unique=True
+                        help_text="Null once it may be asked again.", null=True, unique=True
                     ),
                 ),
                 (

@@ -190,7 +190,7 @@ class Action(models.Model):
     decision = models.ForeignKey(Decision, models.CASCADE, related_name="actions")
     verb = models.CharField(max_length=12, choices=Verb)
     options = models.JSONField(help_text="An Order.")
-    key = models.UUIDField(null=True, unique=True, help_text="Given up if it never takes effect.")
+    key = models.UUIDField(null=True, unique=True, help_text="Null once it may be asked again.")
     series = models.UUIDField(null=True, db_index=True, help_text="Retries of the same work.")
     follows = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     summary = models.TextField()

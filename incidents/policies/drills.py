@@ -71,8 +71,9 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
         incidents = Incident.objects.filter(findings__dataset=dataset, findings__started_at=now)
         if incident := incidents.first():
             _tell(drill, incident, now)
-        if incident and incident.id <= last_incident:
-            drill.notes.append(f"It would join incident {incident.id}, whose alerts are out.")
+        is_known = incident is not None and incident.id <= last_incident
+        if incident and is_known:
+            drill.notes.append(f"It would join incident {incident.id}, which is told of only once.")
         policies = list(Policy.objects.exclude(mode=Mode.PAUSED).filter(next_at=None))
         drill.policies = simulate(policies, Window(now, now, job_ids, [dataset.id])).trials
         # Rows that others commit meanwhile are visible too, and have other times.
@@ -84,6 +85,8 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
         for each in policies
         if each.name in fired and each.mode == Mode.DRY_RUN
     ]
+    if drill.level in (Level.PAGE, Level.TICKET) and not (messages or is_known):
+        drill.notes.append("No channel takes it. Give its owner one, or add a default channel.")
     if fired and not Controls.load().is_on:
         drill.notes.append("All actions are switched off, so none would be done.")
     for position, message in enumerate(messages):

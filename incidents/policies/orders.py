@@ -67,7 +67,7 @@ class OrdersField(forms.CharField):
 
     def clean(self, value: Any) -> tuple[Order, ...]:
         try:
-            written = yaml.load(super().clean(value), yaml.BaseLoader)
+            written = yaml.load(super().clean(value), yaml.CBaseLoader)
         except (yaml.YAMLError, RecursionError):
             raise forms.ValidationError("Give one action a line, such as: - mute: 30m") from None
         entries = written if isinstance(written, list) else [written]

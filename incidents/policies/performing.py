@@ -13,7 +13,7 @@ from incidents.models import Action, Controls, Mode, Progress
 from incidents.models.policies import UNFINISHED
 from incidents.policies.actions import VERBS, backfill
 from incidents.policies.actions.base import Declined, Step, calls_of
-from incidents.policies.actions.reruns import LONGEST_STAGE, Rerun, reruns_of
+from incidents.policies.actions.reruns import FAILED_AGAIN, LONGEST_STAGE, Rerun, reruns_of
 from incidents.policies.actions.telling import tell_owner
 from incidents.policies.approvals import is_still_approved, owner_of
 from incidents.policies.deciding import decide_due
@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 # After a crash, a call that was on its way must land before Airflow's state is read again.
 LEASE = timedelta(seconds=TIMEOUT_SECONDS)
 LOOK_AGAIN, AFTER_NO_ANSWER = timedelta(seconds=3), timedelta(seconds=30)
+WHILE_AWAITING = timedelta(minutes=1)
 STEPS_BETWEEN_DECISIONS = 10
 
 
@@ -60,7 +61,7 @@ def take_a_step(now: datetime) -> bool:
 
 
 def _step(action: Action, now: datetime) -> None:
-    was, was_said = action.state, action.result
+    was = action.state
     try:
         step = _guard(action, now) or VERBS[action.verb].advance(action, now)
     except (Declined, Cancelled) as reason:
@@ -81,7 +82,8 @@ def _step(action: Action, now: datetime) -> None:
         action.due_at = now if step.goes_on else timezone.now() + pause
     if step.state != was:
         return move(action, step.state, step.result or "Begun.", now)
-    action.result = "" if was_said.startswith("Airflow") else was_said
+    if step.state != Progress.AWAITING:
+        action.result = ""  # It may hold why the last step got no answer.
     return action.save()
 
 
@@ -95,10 +97,11 @@ def _guard(action: Action, now: datetime) -> Step | None:
     if policy and (policy.mode, policy.version) != (Mode.LIVE, decision.version):
         raise Cancelled("its policy has been changed or stopped")
     if action.state == Progress.AWAITING:
-        if action.expires_at and now < action.expires_at:
-            action.due_at = action.expires_at
-            return Step(Progress.AWAITING)
-        raise Cancelled("nobody approved it in time")
+        if not action.expires_at or now >= action.expires_at:
+            raise Cancelled("nobody approved it in time")
+        _standing(action, now)
+        action.due_at = min(action.expires_at, now + WHILE_AWAITING)
+        return Step(Progress.AWAITING)
     if action.follows:
         if action.follows.state in UNFINISHED:
             return Step(Progress.DUE)
@@ -114,6 +117,17 @@ def _guard(action: Action, now: datetime) -> Step | None:
         if action.approved_by:
             raise Cancelled("its approval expired before it could begin")
         return Step(Progress.FAILED, f"It could not begin in time. {action.result}".strip())
+    situation = _standing(action, now)
+    if policy and action.approved_by and (objection := check(policy.rule, situation).objection):
+        raise Cancelled(objection.replace("does not hold", "no longer holds"))
+    if action.verb == Verb.BACKFILL and not action.began_at:
+        return _plan_again(action, situation, now)
+    return None
+
+
+def _standing(action: Action, now: datetime) -> Situation:
+    """A person may also act on what is over."""
+    decision, policy = action.decision, action.decision.policy
     situation = situation_of(decision.trigger, decision.subject, now)
     merged_id = decision.incident.merged_into_id if decision.incident else None
     if merged_id and decision.trigger == Trigger.INCIDENT_OPENED:
@@ -124,11 +138,7 @@ def _guard(action: Action, now: datetime) -> Step | None:
         raise Cancelled("later events show no such fault")
     if policy and situation.why_over:
         raise Cancelled(situation.why_over)
-    if policy and action.approved_by and (objection := check(policy.rule, situation).objection):
-        raise Cancelled(objection.replace("does not hold", "no longer holds"))
-    if action.verb == Verb.BACKFILL and not action.began_at:
-        return _plan_again(action, situation, now)
-    return None
+    return situation
 
 
 def _is_only_watched(action: Action) -> bool:
@@ -158,7 +168,7 @@ def _plan_again(action: Action, situation: Situation, now: datetime) -> Step | N
 
 def _fail(action: Action, reason: str, now: datetime) -> None:
     # A retry's failed run is an occasion of its own, and is retried or escalated as one.
-    if not (action.verb == Verb.RETRY and reason.endswith("when it was run again.")):
+    if not (action.verb == Verb.RETRY and reason.endswith(FAILED_AGAIN)):
         facts = [("Because", action.decision.headline), ("What happened", reason)]
         tell_owner(
             action, owner_of(action), "action_failed", f"Failed: {action.summary}", facts, now

@@ -8,6 +8,8 @@ from accounts.audit import audit
 from incidents.alerts.wording import local_time
 from incidents.models import Action, Decision, Entry, Outcome, Progress
 from incidents.models.policies import UNFINISHED
+from incidents.policies.actions.base import calls_of
+from incidents.policies.actions.reruns import reruns_of
 from incidents.policies.actions.telling import tell_owner
 from incidents.policies.rules import Verb
 from incidents.policies.situations import Situation
@@ -83,11 +85,8 @@ def move(
     key = str(action.key)
     if state not in UNFINISHED:
         action.due_at, action.ended_at = None, now
-        if state in (Progress.DECLINED, Progress.CANCELLED):
-            Message.objects.filter(
-                id__any=action.plan.get("messages", []), delivered_at=None
-            ).delete()
-        action.key = action.key if action.began_at else None
+        if state != Progress.SUCCEEDED:
+            _withdraw(action)
     action.save()
     said = (
         f"Not done, because {result}." if state in (Progress.DECLINED, Progress.CANCELLED) else ""
@@ -98,6 +97,15 @@ def move(
     decision = action.decision
     text = f"{action.summary}: {said[:1].lower()}{said[1:]}"
     _tell(decision, actor or decision.acting, f"action_{state}", text, now, details)
+
+
+def _withdraw(action: Action) -> None:
+    """Takes back the calls that have not arrived, and lets what was not done be asked for again."""
+    calls = calls_of(action)
+    Message.objects.filter(id__any=[each.id for each in calls], delivered_at=None).delete()
+    is_cleared = any(rerun.task and rerun.asked_at for rerun in reruns_of(action))
+    if action.verb == Verb.BACKFILL or not (is_cleared or any(c.delivered_at for c in calls)):
+        action.key = None
 
 
 def _tell(

@@ -19,7 +19,7 @@ from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.assets.owning import speaks_for
 from catalog.models import Asset, State
 from incidents.lifecycle import CannotChange
-from incidents.models import Action, Controls, Mode, Policy, Progress
+from incidents.models import Action, Controls, Mode, Policy
 from incidents.policies.conditions import MAX_LENGTH, BadCondition, compiled
 from incidents.policies.deciding import next_time
 from incidents.policies.orders import OrdersField, as_text
@@ -231,8 +231,8 @@ def set_controls(actor: Actor, is_on: bool | None = None, limit: int | None = No
 
 
 def _look_again(now: datetime) -> None:
-    """So that a request whose policy has stopped does not wait for an answer."""
-    waiting = Action.objects.filter(due_at__gt=now, state=Progress.AWAITING)
+    """So that what may no longer be done is cancelled at once."""
+    waiting = Action.objects.filter(due_at__gt=now)
     free = waiting.select_for_update(skip_locked=True, no_key=True).values_list("id", flat=True)
     Action.objects.filter(id__in=list(free)).update(due_at=now)
 

@@ -58,12 +58,9 @@ def stale_consumers(situation: Situation) -> list[str]:
     return [
         each.consumer.name
         for each in consumers_of([dataset.id])
-        if each.registered_at <= situation.at
-        and (
-            any(needs(each, column) for column in broken)
-            or each.expected_version not in ("", version)
-            or (each.max_age and age and age > each.max_age)
-        )
+        if any(needs(each, column) for column in broken)
+        or each.expected_version not in ("", version)
+        or (each.max_age and age and age > each.max_age)
     ]
 
 

@@ -13,7 +13,7 @@ from cronsim import CronSim
 from django.db.models import Q
 
 from catalog.ingest.receiving import Accepted
-from catalog.models import Health, Run, SchemaChange, State
+from catalog.models import Access, Health, Run, SchemaChange, State
 from incidents.models import Controls, Finding, FindingKind, Incident, IncidentState, Policy
 from incidents.policies.deciding import HOUR, at_limit, at_overall_limit, scheduled_subjects
 from incidents.policies.recording import in_words
@@ -119,13 +119,7 @@ def _occasions(policy: Policy, window: Window) -> Iterator[Past]:
     own = Q() if assets is None else Q(dataset__id__any=assets)
     own &= Q(dataset__in=rule.scope.watched()) if rule.scope else Q()
     if rule.trigger == Trigger.RUN_ENDED:
-        states = [State.FAILED, State.ABORTED, *([State.SUCCEEDED] * policy.sees_successes)]
-        runs = Run.objects.without_steps().filter(happened_at__range=span, state__in=states)
-        runs = runs if window.job_ids is None else runs.filter(Q(job__in=window.job_ids))
-        found = runs.filter(is_echo=False).values_list("happened_at", "id")
-        yield from (
-            Past(at, str(id_)) for at, id_ in found.order_by("-happened_at")[:MOST_OCCASIONS]
-        )
+        yield from _runs(policy, window)
     elif rule.trigger == Trigger.SCHEMA_CHANGED:
         changes = SchemaChange.objects.filter(own, changed_at__range=span).order_by("-changed_at")
         for change in changes[:MOST_OCCASIONS]:
@@ -151,3 +145,18 @@ def _occasions(policy: Policy, window: Window) -> Iterator[Past]:
         findings = Finding.objects.filter(own, which, started_at__range=span).exclude(incident=None)
         started = findings.order_by("-started_at").values_list("started_at", "id")
         yield from (Past(at, str(id_)) for at, id_ in started[:MOST_OCCASIONS])
+
+
+def _runs(policy: Policy, window: Window) -> Iterator[Past]:
+    """Successes are capped apart, or they would crowd out the failures."""
+    span, scope = (window.start, window.end), policy.rule.scope
+    runs = Run.objects.without_steps().filter(happened_at__range=span, is_echo=False)
+    runs = runs if window.job_ids is None else runs.filter(Q(job__in=window.job_ids))
+    kinds = [runs.filter(state__in=(State.FAILED, State.ABORTED))]
+    if policy.sees_successes:
+        loads = Access.objects.filter(name__asset__in=scope.watched(), loaded_at__range=span)
+        in_scope = Q(id__in=loads.values("activity_id")) if scope else Q()
+        kinds.append(runs.filter(in_scope, state=State.SUCCEEDED))
+    for kind in kinds:
+        latest = kind.order_by("-happened_at").values_list("happened_at", "id")[:MOST_OCCASIONS]
+        yield from (Past(at, str(id_)) for at, id_ in latest)

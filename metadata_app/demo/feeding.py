@@ -15,9 +15,10 @@ import psycopg
 from headwater.connection import Connection
 from headwater.errors import CannotDo
 from headwater.home import DEMO_FILE, SERVER_FILE, Home
-from metadata_app.demo import warehouse
+from metadata_app.demo import orchestrator, warehouse
 from metadata_app.demo.closing import closing_between
 from metadata_app.demo.events import events_between, loads_between
+from metadata_app.demo.loyalty import loyalty_between
 from metadata_app.demo.returns import returns_between
 from metadata_app.demo.shop import HISTORY
 
@@ -40,9 +41,17 @@ def open_shop(home: Home, while_waiting: Callable[[], None]) -> None:
     }
     if is_first:
         warehouse.fill(home, began_at, datetime.now(UTC))
-    names = ["source.yml", *(["definitions.yml", "revenue.odcs.yaml"] if is_first else [])]
+    names = [
+        "source.yml",
+        *(["definitions.yml", "revenue.odcs.yaml", "policies.yml"] if is_first else []),
+    ]
     texts = [{"path": n, "text": files("metadata_app.demo").joinpath(n).read_text()} for n in names]
+    texts.append({"path": "orchestrator", "text": orchestrator.channel_for(home)})
     server.call("POST", "/definitions", json={"files": texts, "variables": variables})
+    if is_first:
+        policy = server.call("GET", "/policies", params={"trigger": "schema_changed"})["results"][0]
+        approval = {"mode": "live", "version": policy["version"]}
+        server.call("POST", f"/policies/{policy['id']}", json=approval)
     if is_first:  # It runs while the history is sent.
         scan = server.call("POST", "/scans", json={"source": "warehouse"})
         while_waiting()
@@ -73,7 +82,8 @@ def catch_up(home: Home) -> None:
         if loads := loads_between(sent_until, until):
             server.call("POST", "/loads", json=loads)
         period = (sent_until, until, began_at)
-        if events := events_between(*period) + returns_between(*period) + closing_between(*period):
+        pipelines = (events_between, returns_between, closing_between, loyalty_between)
+        if events := [event for between in pipelines for event in between(*period)]:
             if refused := server.send_events([msgspec.json.encode(event) for event in events]):
                 raise CannotDo(f"The demo's events were refused: {next(iter(refused.values()))}")
             home.write(DEMO_FILE, state | {"sent_until": until.isoformat()})
@@ -84,6 +94,7 @@ def catch_up(home: Home) -> None:
 
 
 if __name__ == "__main__":
+    orchestrator.listen(Home.configured(), _server_of)
     while True:
         time.sleep(PAUSE_SECONDS)
         with suppress(

@@ -194,7 +194,7 @@ def test_an_owner_registers_a_consumer(demo, visit):
 
 def test_the_demo_has_history_and_keeps_loading(demo):
     assert demo.data == demo.home / "demo"
-    assert 38 <= demo.get("datasets", kind="dataset")["count"] <= 42
+    assert 44 <= demo.get("datasets", kind="dataset")["count"] <= 48
     oldest = min(incident["opened_at"] for incident in demo.incidents("resolved"))
     assert (datetime.now(UTC) - datetime.fromisoformat(oldest)).days >= 50
 
@@ -226,3 +226,13 @@ def test_an_editor_previews_a_setting_and_teaches_a_monitor(demo, visit):
     assert demo.dataset("taught")["quality"] == "unknown"
     page.get_by_role("button", name="Undo").click()
     eventually(lambda: demo.dataset("taught")["quality"] == "yellow")
+
+
+def test_the_demos_change_of_schema_is_advised_muted_and_backfilled_on_approval(demo, visit):
+    eventually(lambda: demo.get("decisions", state="awaiting")["count"], pause=0.5)
+    page = visit("admin", "/policies/")
+    page.get_by_role("link", name=re.compile(r"^Backfill \d runs")).click()
+    for text in ("Rewards app", "Muted 3 assets downstream."):
+        expect(page.locator("main")).to_contain_text(text, timeout=60_000)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("main")).to_contain_text("Published shop.staging", timeout=120_000)

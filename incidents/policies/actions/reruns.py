@@ -24,6 +24,7 @@ from incidents.policies.situations import attempt_of, same_work, task_of
 
 LONGEST_STAGE = timedelta(hours=12)
 CALLS_A_STEP = 20
+FAILED_AGAIN = "when it was run again."
 AT_REST = ("success", "failed", "upstream_failed", "skipped")
 IN_PROGRESS = ("running", "deferred", "up_for_reschedule")
 
@@ -102,7 +103,11 @@ def _ask(action: Action, unasked: list[Rerun], reruns: list[Rerun], now: datetim
         fields = ("run_id", "job", "namespace", "dataset", "start", "end", "partition")
         runs = [{name: getattr(each, name) for name in fields} for each in hooked]
         stage = hooked[0].stage
-        call_webhook(action, action.verb, now, key=f"{action.key}-{stage}", stage=stage, runs=runs)
+        # A backfill that failed can be asked for again, and is then new to the receiver.
+        key = (
+            f"{action.key}-{action.id}-{stage}" if action.verb == Verb.BACKFILL else str(action.key)
+        )
+        call_webhook(action, action.verb, now, key=key, stage=stage, runs=runs)
         for each in hooked:
             each.after, each.asked_at = _latest(each, action), now
     has_moved = bool(hooked)
@@ -157,7 +162,7 @@ def _follow(rerun: Rerun, now: datetime) -> str:
         # Clearing a task gives it its own retries again, which its events do not show.
         state = read_task(_airflow_of(rerun), rerun.task).state if rerun.task else "failed"
         if state == "failed":
-            return f"{rerun.job} {last.state} when it was run again."
+            return f"{rerun.job} {last.state} {FAILED_AGAIN}"
     if rerun.asked_at and now - rerun.asked_at > LONGEST_STAGE:
         return f"{rerun.job} has not succeeded within {duration_in_words(LONGEST_STAGE)}."
     return ""

@@ -70,6 +70,14 @@ def test_a_failed_stage_stops_those_after_it(api, airflow, asked, work, now, pos
     work()
     assert action("backfill")["result"] == "shop.orders failed when it was run again."
     assert airflow.cleared == [("day+-1", "orders")]
+    again = post(f"incidents/{api.incidents()[0]['id']}/actions", action="backfill")
+    assert again["actions"][0]["state"] == "awaiting"
+
+
+def test_a_request_is_withdrawn_when_its_fault_recovers(api, asked, work, now, action):
+    api.send(check_run("orders", now(), id=True))
+    work(61)
+    assert action("backfill")["result"] == "the fault has already recovered"
 
 
 @pytest.mark.parametrize(

@@ -183,14 +183,20 @@ def test_other_jobs_are_retried_through_a_signed_webhook(api, policy, work, now,
     assert action("retry")["state"] == "succeeded"
 
 
-def test_a_refusal_from_airflow_is_told_to_the_owner(api, airflow, policy, work, now, hook, action):
+def test_a_refusal_is_told_to_the_owner_and_can_be_asked_again(
+    api, airflow, policy, work, now, hook, action, post
+):
     on_call = hook("on-call", default=True)
     policy(template="retry")
-    api.send(airflow.run("orders", "FAIL", now()))
-    airflow.tasks.clear()
+    api.send(failed := airflow.run("orders", "FAIL", now()))
+    airflow.answers.append(404)
     work()
     assert action("retry")["result"] == "Airflow answered 404 Not Found."
     assert "policy.action_failed" in on_call.types
+    airflow.tasks[TASK][0] = "failed"
+    post(f"runs/{run_id(failed)}/actions", action="retry")
+    work()
+    assert action("retry")["state"] == "under_way"
 
 
 def test_limits_hold_for_a_policy_and_overall(api, policy, work, post, decisions):
