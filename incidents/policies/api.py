@@ -97,7 +97,7 @@ class PolicyActionSerializer(serializers.ModelSerializer[Action]):
         ]
 
 
-class DecisionSerializer(serializers.ModelSerializer[Decision]):
+class PolicyDecisionSerializer(serializers.ModelSerializer[Decision]):
     policy_name = serializers.CharField(source="policy.name", default=None, allow_null=True)
     trigger = serializers.CharField()
     outcome = serializers.CharField()
@@ -265,7 +265,7 @@ class Drills(Refusing):
 class DecisionList(generics.ListAPIView[Decision]):
     """What policies and people decided, newest first."""
 
-    serializer_class = DecisionSerializer
+    serializer_class = PolicyDecisionSerializer
     filter_backends = [DjangoFilterBackend]
     filterset_class = DecisionFilter
     queryset = Decision.objects.none()
@@ -277,7 +277,7 @@ class DecisionList(generics.ListAPIView[Decision]):
 class DecisionDetail(generics.RetrieveAPIView[Decision]):
     """A decision, with its inputs and its actions."""
 
-    serializer_class = DecisionSerializer
+    serializer_class = PolicyDecisionSerializer
 
     def get_object(self) -> Decision:
         decisions = listed_decisions(actor_of(self.request))
@@ -301,7 +301,7 @@ class RequestedAction(APIView):
         description="Start an `action`. Sent again with the same `key`, it is asked for once.\n\n"
         + "\n".join(f"- `{verb}`: {', '.join(RequestForm(verb).fields)}" for verb in VERBS),
         request=dict,
-        responses=DecisionSerializer,
+        responses=PolicyDecisionSerializer,
     )
     def post(self, request: Request, **subject: Any) -> Response:
         situation = get_situation(actor := actor_of(request), **subject)
@@ -311,7 +311,7 @@ class RequestedAction(APIView):
         form = RequestForm(verb, texts_of(request, ["action", *RequestForm(verb).fields]))
         if not form.is_valid():
             raise errors_of(form)
-        return Response(DecisionSerializer(form.submit(situation, actor)).data)
+        return Response(PolicyDecisionSerializer(form.submit(situation, actor)).data)
 
 
 def _policy(request: Request, policy_id: int) -> Policy:

@@ -26,7 +26,8 @@ def may_approve(actor: Actor, action: Action) -> bool:
 def is_still_approved(action: Action) -> bool:
     if action.approver_id is None:  # Only an admin's token speaks for an owner.
         tokens = Token.objects.filter(role=Role.ADMIN, revoked_at=None)
-        return tokens.filter(name=action.approved_by.removeprefix("token ")).exists()
+        named = tokens.filter(name=action.approved_by.removeprefix("token "))
+        return any(not token.has_expired for token in named)
     person = User.objects.filter(id=action.approver_id, is_active=True).first()
     return bool(person and may_approve(Actor(person.username, person.role, person.id), action))
 

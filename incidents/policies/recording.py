@@ -68,7 +68,7 @@ def in_words(verdict: Verdict, is_live: bool) -> str:
 
 def ask_for_approval(action: Action, owner: str, now: datetime) -> None:
     action.state, action.approved_by, action.approver = Progress.AWAITING, "", None
-    action.due_at = action.expires_at = now + ANSWER_WITHIN
+    action.due_at, action.expires_at = now, now + ANSWER_WITHIN
     facts = [
         ("Because", action.decision.headline),
         ("Asked by", action.decision.actor),

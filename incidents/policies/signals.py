@@ -54,7 +54,7 @@ def stale_consumers(situation: Situation) -> list[str]:
         return []
     differences = situation.change.differences if situation.change else []
     broken = [d.before if d.kind == "renamed" else d.column for d in differences if d.is_breaking]
-    version, age = _version(situation), _age(situation)
+    version, age = _promised_version(situation), _age(situation)
     return [
         each.consumer.name
         for each in consumers_of([dataset.id])
@@ -113,15 +113,24 @@ def _lag(situation: Situation, unit: str) -> float:
     return max(latest.values_list("value", flat=True), default=0)
 
 
-def _version(situation: Situation) -> str:
+def _promised_version(situation: Situation) -> str:
     promises = Promise.objects.filter(dataset__in=situation.datasets[:1])
     return promises.values_list("contract__version", flat=True).first() or ""
 
 
+def _version(situation: Situation) -> str:
+    declared = Access.objects.filter(
+        name__in=situation.name_keys, schema_version__isnull=False, happened_at__lte=situation.at
+    )
+    latest = declared.order_by("-happened_at").values_list("schema_version", flat=True).first()
+    return latest or _promised_version(situation)
+
+
 def _expected_version(situation: Situation) -> str:
-    version = _version(situation)
+    promised = _promised_version(situation)
     expected = (each.expected_version for each in consumers_of([d.id for d in situation.datasets]))
-    return next((each for each in expected if each not in ("", version)), version)
+    other = next((each for each in expected if each not in ("", promised)), "")
+    return other or promised or _version(situation)
 
 
 def _is_acknowledged(situation: Situation) -> bool:
@@ -173,9 +182,9 @@ SIGNALS = {
         "Consumers that need a column the change broke, another version, or fresher data",
         lambda s: len(stale_consumers(s)),
     ),
-    "schema.version": Signal(str, "The version of its contract", _version),
+    "schema.version": Signal(str, "As its writer last declared it, or else its contract", _version),
     "schema.expected_version": Signal(
-        str, "Another version that a consumer expects; else the same", _expected_version
+        str, "That of a consumer that differs, or else of its contract", _expected_version
     ),
     "schema.breaks_contract": Signal(
         bool,

@@ -292,3 +292,24 @@ def test_a_scope_stays_with_a_dataset_that_is_merged(api, policy, work, now, dec
     assert api.apply(json.dumps(again | {"scope": {"dataset": "second"}})) == [
         "policy mend: unchanged"
     ]
+
+
+def test_a_declared_schema_version_is_seen_beside_the_contracts(api, policy, work, now, decisions):
+    api.send(load("orders", minutes(-5)))
+    api.apply("""
+    apiVersion: v3.0.2
+    kind: DataContract
+    id: orders
+    version: 1.0.0
+    status: active
+    schema: [{name: orders, properties: [{name: id, logicalType: string}]}]
+    """)
+    condition = "schema.version != schema.expected_version"
+    policy(trigger="run_ended", condition=condition, actions=["advise"])
+    for version in ("1.0.0", "2.0.0"):
+        usage = {"outputFacets": {"headwater_usage": {"schemaVersion": version}}}
+        api.send(run_event(at=now(), outputs=[dataset("orders") | usage]))
+        work()
+    assert [each["inputs"] for each in decisions()] == [
+        {"schema.version": "2.0.0", "schema.expected_version": "1.0.0"}
+    ]
