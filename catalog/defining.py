@@ -32,6 +32,10 @@ class DefinitionForm(forms.ModelForm[Any]):
         self.save()
         self.record("defined")
 
+    def remove(self) -> None:
+        self.record("deleted")
+        self.instance.delete()
+
     def record(self, verb: str) -> None:
         audit(self.actor, f"{self.noun.lower().replace(' ', '_')}.{verb}", self.instance.name)
 
@@ -44,8 +48,7 @@ def edit_definition(
     data = None if is_locked else request.POST or None
     form = form_class(data, instance=instance, actor=request.actor, initial=initial)
     if is_stored and "delete" in request.POST:
-        form.record("deleted")
-        instance.delete()
+        form.remove()
         return redirect(back)
     if is_locked and "release" in request.POST:
         type(instance).objects.filter(pk=instance.pk).update(is_set_by_yaml=False)

@@ -23,10 +23,14 @@ class Page:
     has_next: bool
 
 
+def page_number(request: HttpRequest) -> int:
+    asked = request.GET.get("page", "")
+    return max(int(asked), 1) if asked.isdecimal() and len(asked) < 7 else 1
+
+
 def paginate(
     request: HttpRequest, rows: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE
 ) -> Page:
-    asked = request.GET.get("page", "")
-    number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 7 else 1
+    number = page_number(request)
     found = list(rows[(number - 1) * size : number * size + 1])
     return Page(found[:size], number, has_next=len(found) > size)

@@ -1,8 +1,10 @@
 """Saves what people write about a dataset."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from django.core.exceptions import PermissionDenied
 from django.core.validators import URLValidator
 from django.db import transaction
 from django.utils import timezone
@@ -12,6 +14,9 @@ from accounts.audit import audit_each
 from catalog import sql
 from catalog.assets.names import write_names
 from catalog.assets.refreshing import refresh_assets
+from catalog.assets.owning import speaks_for
+from catalog.assets.written import set_values, split_key, values_of
+from catalog.models.assets import Sensitivity
 from catalog.history.recording import Author
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, Curation
@@ -19,6 +24,8 @@ from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import ENVIRONMENTS, dataset_name
 from catalog.warehouses.privacy import purge_values
 from catalog.wording import duration_in_words, parse_duration
+
+ONLY_ITS_OWNER = "Only its owner or an admin may change the owner or class of a restricted dataset."
 
 
 class DurationField(forms.CharField):
@@ -49,81 +56,56 @@ def environment_from(text: str) -> str:
     return ENVIRONMENTS.get(text.lower(), "")
 
 
-class CurationForm(forms.ModelForm[Curation]):
-    warn_after = DurationField(
-        required=False, help_text="Yellow after this long without a load, such as 2h or 1d."
-    )
-    error_after = DurationField(required=False, help_text="Red after this long without a load.")
-    runbook = RunbookField(help_text="Linked from its incidents and their alerts.")
-
-    class Meta:
-        model = Curation
-        fields = [
-            "description",
-            "owner",
-            "tags",
-            "sensitivity",
-            "tier",
-            "runbook",
-            "warn_after",
-            "error_after",
-            "environment",
-        ]
-        widgets = {"description": forms.Textarea(attrs={"rows": 3})}
-        help_texts = {
-            "description": "What one row is. Left empty, what tools report is shown.",
-            "owner": "A team or a person.",
-            "tier": "A fault that reaches a critical dataset pages its owner.",
-            "tags": "Separated by commas. They replace the reported ones.",
-            "environment": "Only if its host misleads. Incidents open for production alone.",
-        }
-
-    def clean_environment(self) -> str:
-        return environment_from(self.cleaned_data["environment"])
-
-    def clean(self) -> None:
-        super().clean()
-        warn_after, error_after = map(self.cleaned_data.get, ("warn_after", "error_after"))
-        if warn_after and error_after and warn_after > error_after:
-            self.add_error("warn_after", "It must not be longer than error_after.")
+def may_change(actor: Actor, dataset: Asset, keys: Iterable[str]) -> bool:
+    """Or any editor could open a restricted dataset, by owning it or by lowering its class."""
+    if dataset.sensitivity != Sensitivity.RESTRICTED:
+        return True
+    is_guarded = any(key == "owner" or split_key(key)[1] == "sensitivity" for key in keys)
+    return not is_guarded or speaks_for(actor, dataset)
 
 
 def curation_of(dataset: Asset) -> Curation:
     return getattr(dataset, "curation", None) or Curation(asset=dataset)
 
 
-def save_curation(curation: Curation, changed_fields: list[str], actor: Actor) -> None:
-    save_curations([(curation, changed_fields)], actor)
+def save_curation(curation: Curation, keys: list[str], actor: Actor, via: str = "") -> None:
+    save_curations([(curation, keys)], actor, via)
 
 
 @transaction.atomic
-def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor) -> None:
-    """Each with the names of its changed fields, for the audit log."""
+def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor, via: str = "") -> None:
+    """Save only the values with these keys, so that what others saved meanwhile stays."""
     sql.take_lock(sql.Lock.CATALOG)
-    curations = [curation for curation, _ in changed]
+    stored = Curation.objects.in_bulk([curation.asset_id for curation, _ in changed])
+    curations: list[Curation] = []
+    audited: list[tuple[str, dict[str, object]]] = []
+    for edited, keys in changed:
+        if not may_change(actor, edited.asset, keys):
+            raise PermissionDenied(f"{edited.asset.name}: {ONLY_ITS_OWNER}")
+        curations.append(stored.get(edited.asset_id) or Curation(asset_id=edited.asset_id))
+        if "set_by_yaml" in keys:
+            curations[-1].set_by_yaml = edited.set_by_yaml
+        said = values_of(edited)
+        values = {key: said.get(key) for key in keys if key != "set_by_yaml"}
+        set_values(curations[-1], values)
+        audited.append((edited.asset.address, {k: str(v or "") for k, v in values.items()}))
     fields = [field.name for field in Curation._meta.concrete_fields if not field.primary_key]
     Curation.objects.bulk_create(
         curations, update_conflicts=True, unique_fields=["asset"], update_fields=fields
     )
     ids, now = {curation.asset_id for curation in curations}, timezone.now()
-    refresh_assets(assets=ids, reindex=ids, cause=Author.of(actor))
+    refresh_assets(assets=ids, reindex=ids, cause=Author.of(actor, via))
     purge_values(ids)
     Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in ids)
-    audit_each(
-        actor,
-        "dataset.curated",
-        [
-            (each.asset.address, {name: str(getattr(each, name) or "") for name in names})
-            for each, names in changed
-        ],
-    )
+    audit_each(actor, "dataset.curated", audited)
     transaction.on_commit(wake_worker)
 
 
 @transaction.atomic
-def declare_dataset(namespace: str, name: str) -> Asset:
+def declare_dataset(namespace: str, name: str, actor: Actor) -> Asset:
     """Add a dataset that no pipeline has reported yet."""
     sql.take_lock(sql.Lock.CATALOG)
     stored = dataset_name(namespace, name)
     write_names({stored.key: stored}, {stored.key: DatasetDetails()})
-    return Asset.objects.get(id=refresh_assets(names=[stored.key])[stored.key])
+    ids = refresh_assets(names=[stored.key], cause=Author.of(actor, "YAML"))
+    return Asset.objects.get(id=ids[stored.key])

@@ -3,12 +3,8 @@
 from psycopg.sql import SQL, Identifier
 
 from catalog import sql
+from catalog.assets.written import set_values, values_of
 from catalog.models import Curation, Promise, SearchEntry
-
-CURATED_FIELDS = (
-    *("description", "owner", "tags", "sensitivity", "columns"),
-    *("environment", "warn_after", "error_after", "is_certified", "tier", "runbook"),
-)
 
 REPOINT = """
     UPDATE {table} SET {target} = move.survivor
@@ -23,6 +19,8 @@ REFERENCES = (
     ("catalog_metric", "dataset_id"),
     ("catalog_correction", "upstream_id"),
     ("catalog_correction", "downstream_id"),
+    ("catalog_termlink", "asset_id"),
+    ("catalog_curation", "successor_id"),
     ("catalog_asset", "merged_into_id"),
 )
 
@@ -62,8 +60,8 @@ def repoint(survivors: dict[int, int], table: str, column: str, matching: str = 
 def _carry_over(curation: Curation, survivor_id: int) -> None:
     """Fill the survivor's blanks. Where people wrote on both, the other's row stays as it was."""
     kept, _ = Curation.objects.get_or_create(asset_id=survivor_id)
-    for field in CURATED_FIELDS:
-        if getattr(curation, field) and not getattr(kept, field):
-            setattr(kept, field, getattr(curation, field))
-            kept.set_by_yaml += [field] if field in curation.set_by_yaml else []
+    own = values_of(kept)
+    carried = {key: value for key, value in values_of(curation).items() if key not in own}
+    set_values(kept, carried)
+    kept.set_by_yaml += [key for key in carried if key in curation.set_by_yaml]
     kept.save()

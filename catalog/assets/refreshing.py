@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from catalog import sql
 from catalog.assets.names import DETAILS
+from catalog.assets.placeholders import owner_among
+from catalog.assigning.rules import Assigned, Assigner
 from catalog.history.recording import HEADWATER, RECORDED, Cause, record_revisions
 from catalog.identity.rules import Rules
 from catalog.lineage.derivations import mark_stale
@@ -85,6 +87,12 @@ STORED = """
     ) AS curation ON true
     WHERE id = ANY(%(ids)s::bigint[])
 """
+ALL_COLUMNS_CLASSIFIED = """
+    SELECT bool_and(columns -> (value ->> 'name') ->> 'sensitivity' IS NOT NULL)
+    FROM catalog_curation, catalog_content, json_array_elements(body::json)
+    WHERE asset_id = %(asset)s AND digest = %(schema)s
+"""
+NOTHING_ASSIGNED = Assigned()
 
 
 class Evidence(NamedTuple):
@@ -161,9 +169,11 @@ def refresh_assets(
 
     changed, to_index, reshaped, authors = [], [], [], {}
     rules, split = Rules.load(), len(Derived._fields)
+    assigner = Assigner.load()
+    writers = assigner.writers_of(evidence)
     for row in sql.query(STORED, ids=list(evidence)):
         stored, written = Derived(*row[:split]), Written(*row[split:])
-        derived = _derive(evidence[stored.id], written, rules)
+        derived = _derive(evidence[stored.id], written, rules, assigner, writers.get(stored.id, []))
         if derived != stored:
             changed.append(derived._asdict())
         if derived.searchable != stored.searchable or stored.id in reindex:
@@ -188,7 +198,7 @@ def details_of(stored: list[str]) -> DatasetDetails:
     return details
 
 
-def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived:
+def _derive(evidence: list[Evidence], written: Written, rules: Rules, assigner: Assigner, writers: list[str]) -> Derived:
     if len(evidence) > 1:
         evidence = sorted(evidence, key=lambda name: _clarity(name, rules))
     shown = evidence[0]
@@ -200,7 +210,13 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
     lifecycle = [(e.lifecycle_at, e.is_drop) for e in evidence if e.lifecycle_at]
     changed_at, is_drop = max(lifecycle, default=(None, False))
     is_dropped = is_drop and changed_at and not (loaded_at and loaded_at > changed_at)
-    warn_after, error_after = value_of(details.freshness) or (None, None)
+    assigned = NOTHING_ASSIGNED
+    if assigner.rules:
+        traits = {"match": [shown.name], "namespace": [shown.namespace], "tag": tags, "dag": writers}
+        traits["schema"] = [shown.name.rpartition(".")[0]]
+        assigned = assigner.assign({**traits, "folder": [value_of(details.path) or ""]})
+    warn_after, error_after = assigned.freshness or value_of(details.freshness) or (None, None)
+    schema_id = max(schemas)[2] if schemas else None
     title = value_of(details.title)
     return Derived(
         id=shown.asset_id,
@@ -217,10 +233,10 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         or all(rules.is_temporary(name.namespace, name.name) for name in evidence),
         is_view=value_of(details.type) == "view",
         description=written.description or value_of(details.description) or "",
-        owner=written.owner or owner_among(value_of(details.owners) or []),
+        owner=owner_among([written.owner or "", assigned.owner, *(value_of(details.owners) or ())]),
         tags=tags,
-        sensitivity=_most_sensitive(written),
-        schema_id=max(schemas)[2] if schemas else None,
+        sensitivity=_most_sensitive(written, shown.asset_id, schema_id),
+        schema_id=schema_id,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,
         is_removed={name.is_removed for name in evidence} - {None} == {True}
@@ -230,7 +246,7 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules) -> Derived
         is_certified=bool(value_of(details.is_certified))
         if written.is_certified is None
         else written.is_certified,
-        tier=written.tier,
+        tier=written.tier or assigned.tier,
         claimed_cadence=written.cadence or warn_after or error_after,
         is_deprecated=bool(written.is_deprecated),
     )
@@ -251,13 +267,14 @@ def _clarity(name: Evidence, rules: Rules) -> tuple[object, ...]:
     )
 
 
-def _most_sensitive(written: Written) -> str:
+def _most_sensitive(written: Written, asset_id: int, schema_id: str | None) -> str:
     classes = filter(None, [written.sensitivity, *written.column_sensitivities])
-    return max(classes, key=Sensitivity.values.index, default="")
-
-
-def owner_among(owners: list[str]) -> str:
-    return owners[0].removeprefix("team:").removeprefix("user:") if owners else ""
+    highest = max(classes, key=Sensitivity.values.index, default="")
+    if highest == Sensitivity.PUBLIC and not written.sensitivity:
+        # One public column does not make the unclassified ones so.
+        [(is_all,)] = sql.query(ALL_COLUMNS_CLASSIFIED, asset=asset_id, schema=schema_id)
+        return highest if is_all else ""
+    return highest
 
 
 def _tagged_environment(tags: list[str]) -> str:

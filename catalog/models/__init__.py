@@ -18,7 +18,7 @@ from catalog.models.grants import Grant
 from catalog.models.history import Revision
 from catalog.models.lineage import CompiledSql, Correction, Derivation, Edge, Origin
 from catalog.models.releases import Artifact, Listed, Release, Scope
-from catalog.models.rules import AssigningRule, NamespaceAlias, NamingRule
+from catalog.models.rules import AssigningRule, JobCuration, NamespaceAlias, NamingRule
 from catalog.models.runs import Access, Heartbeat, Job, Run, State
 from catalog.models.samples import MetricSample
 from catalog.models.status import Health, Pulse, Status
@@ -60,6 +60,7 @@ __all__ = [
     "Health",
     "Heartbeat",
     "Job",
+    "JobCuration",
     "JobSummary",
     "Kind",
     "Listed",

@@ -2,6 +2,7 @@ from django.db import models
 
 from catalog.models.assets import Tier
 from catalog.models.base import VisibleQuerySet
+from catalog.models.runs import Job
 
 
 class NamingRule(models.Model):
@@ -40,3 +41,11 @@ class AssigningRule(models.Model):
     is_set_by_yaml = models.BooleanField(default=False)
 
     objects = VisibleQuerySet["AssigningRule"].as_manager()
+
+
+class JobCuration(models.Model):
+    """What people wrote about a job."""
+
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="curation")
+    owner = models.CharField(max_length=200, blank=True)
+    is_set_by_yaml = models.BooleanField(default=False)

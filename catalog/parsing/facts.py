@@ -153,6 +153,7 @@ class DatasetDetails(Claims):
     definition: Claim[str] | None = None  # How a metric is worked out.
     is_certified: Claim[bool] | None = None
     is_retired: Claim[bool] | None = None
+    path: Claim[str] | None = None  # Of the file that defines it, in its project.
 
 
 class JobDetails(Claims):

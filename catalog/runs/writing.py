@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 
 from catalog import sql
-from catalog.assets.refreshing import owner_among
+from catalog.assigning.jobs import owners_of
 from catalog.models import Access, Heartbeat, Job, Measurement, Run
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Activity, Facts, JobDetails, Usage, value_of
@@ -94,13 +94,14 @@ def write_jobs(names: dict[str, Name], details: dict[str, JobDetails]) -> None:
         merged[key].absorb(details[key])
         if sql.as_json(merged[key]) == stored:
             del merged[key]
+    owners = owners_of({key: (names[key].name, known) for key, known in merged.items()})
     rows = [
         {
             "key": key,
             "namespace": names[key].namespace,
             "name": names[key].name,
             "details": sql.as_json(known),
-            "owner": owner_among(value_of(known.owners) or []),
+            "owner": owners[key],
             "tags": value_of(known.tags) or [],
         }
         for key, known in merged.items()

@@ -8,7 +8,8 @@ from django.db import transaction
 
 from accounts.actors import Actor
 from catalog import sql
-from catalog.assets.curating import curation_of, save_curations
+from catalog.assets.curating import ONLY_ITS_OWNER, curation_of, may_change, save_curations
+from catalog.assets.written import column_key, set_values
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.models import Asset, Curation, DatasetName
 from catalog.models.assets import Sensitivity
@@ -63,7 +64,10 @@ def _plan(rows: list[Row], actor: Actor) -> Plan:
                 if first != new:
                     raise BadSheet(f"{name}: it differs from {first_place}.")
                 if new != old and first_place == row.place:
-                    if not column and name in curation_of(dataset).set_by_yaml:
+                    key = column_key(column, name) if column else name
+                    if not may_change(actor, dataset, [key]):
+                        raise BadSheet(f"{name}: {ONLY_ITS_OWNER}")
+                    if key in curation_of(dataset).set_by_yaml:
                         raise BadSheet(f"{name}: YAML has set it; change it there, or release it.")
                     plan.edits.append(Edit(dataset, column, name, old, new))
         except (BadSheet, NoSuchDataset) as error:
@@ -133,9 +137,7 @@ def _save(edits: list[Edit], actor: Actor) -> None:
     for edit in edits:
         curation, fields = changed.setdefault(edit.dataset.id, (curation_of(edit.dataset), []))
         value: Any = _tags(edit.new) if edit.field == "tags" else edit.new
-        if edit.column:
-            curation.columns.setdefault(edit.column, {})[edit.field] = value
-        else:
-            setattr(curation, edit.field, value)
-        fields.append("columns" if edit.column else edit.field)
-    save_curations(list(changed.values()), actor)
+        key = column_key(edit.column, edit.field) if edit.column else edit.field
+        set_values(curation, {key: value})
+        fields.append(key)
+    save_curations(list(changed.values()), actor, "a spreadsheet")

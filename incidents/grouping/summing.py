@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from catalog.assets.refreshing import owner_among
 from catalog.models import Run
 from catalog.models.status import worst
 from catalog.parsing.facts import value_of
@@ -66,8 +65,7 @@ def _describe(incident: Incident, findings: list[Finding]) -> None:
     if root.stalled_source:
         dataset = root.stalled_source
         incident.title = f"{dataset.name} {'has ' if standing else ''}stopped loading"
-    job_owners = value_of(root.job.reported.owners) if root.job else None
-    incident.owner = (dataset.owner if dataset else "") or owner_among(job_owners or [])
+    incident.owner = (dataset.owner if dataset else "") or (root.job.owner if root.job else "")
     incident.root, incident.root_dataset = root, dataset
     incident.opened_at = min(finding.started_at for finding in findings)
 

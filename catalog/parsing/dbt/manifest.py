@@ -48,6 +48,8 @@ def _describe(project: Project, node_id: str, node: Node, classes: set[str]) -> 
     # What is undocumented here must not erase what another tool says.
     if node.description:
         details.description = details.description or project.claim(node.description.strip())
+    if node.original_file_path:
+        details.path = details.path or project.claim(node.original_file_path.replace("\\", "/"))
     if owners := _owners(project, node):
         details.owners = details.owners or project.claim(owners)
     group = node.group or node.config.group

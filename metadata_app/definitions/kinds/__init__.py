@@ -21,6 +21,7 @@ from metadata_app.definitions.kinds.reports import (
     apply_status_page,
 )
 from metadata_app.definitions.kinds.sources import apply_source
+from metadata_app.definitions.kinds.terms import apply_term
 
 # In the order in which they are applied: a report may name a dataset declared further down.
 KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
@@ -32,6 +33,7 @@ KINDS: dict[str, Callable[[Value, Context], tuple[str, bool]]] = {
     "metric": apply_metric,
     **{kind: partial(apply_reader, kind) for kind in ("dashboard", "ml_model", "api")},
     "edge": apply_edge,
+    "term": apply_term,
     **{product: partial(apply_tool, product) for product in ("metabase", "superset")},
     "report": apply_report,
     "status_page": apply_status_page,

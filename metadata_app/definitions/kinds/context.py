@@ -45,7 +45,7 @@ class Context:
         if binding := Binding.objects.filter(key=key_of(text)).first():
             return binding.dataset.merged_into or binding.dataset
         for name in self.offered.pop(leaf_of(text), ()):
-            declare_dataset(name.namespace, name.name)
+            declare_dataset(name.namespace, name.name, self.actor)
         try:
             dataset = find_dataset(Asset.objects.visible_to(self.actor).datasets(), text)
         except NoSuchDataset as error:

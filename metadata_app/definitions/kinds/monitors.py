@@ -2,7 +2,9 @@
 
 from django.utils import timezone
 
-from catalog.models import Asset, Job
+from catalog.assigning.jobs import set_owner
+from catalog.assigning.views import JobOwnerForm
+from catalog.models import JobCuration, Asset, Job
 from incidents.models import Lesson, LessonKind
 from incidents.monitors.forms import (
     DATASET_LIMITS,
@@ -20,7 +22,7 @@ PERIODS = ("exclude", "pause_until", "retired")
 
 
 def apply_job(document: Value, context: Context) -> tuple[str, bool]:
-    given = document.only("job", "namespace", "monitors")
+    given = document.only("job", "namespace", "owner", "monitors")
     reference, jobs = given["job"], Job.objects.visible_to(context.actor)
     if namespace := given.get("namespace"):
         jobs = jobs.filter(namespace=name_in(namespace))
@@ -32,7 +34,18 @@ def apply_job(document: Value, context: Context) -> tuple[str, bool]:
         candidates = ", ".join(f"{job.name} in {job.namespace}" for job in found[:5])
         raise reference.problem(f"It could be {candidates}. Give its whole name and `namespace`.")
     context.define_once(reference, "job", found[0].key)
-    return found[0].name, apply_monitors(found[0], given.get("monitors"), {}, reference, context)
+    is_owned = _apply_owner(found[0], given.get("owner"), context)
+    is_tuned = apply_monitors(found[0], given.get("monitors"), {}, reference, context)
+    return found[0].name, is_owned or is_tuned
+
+
+def _apply_owner(job: Job, owner: Value | None, context: Context) -> bool:
+    if owner is None:
+        was_set = JobCuration.objects.filter(job=job, is_set_by_yaml=True).exists()
+        return was_set and set_owner(job, "", context.actor)
+    form = JobOwnerForm(texts_in({"owner": owner}))
+    validate(form, {"owner": owner}, owner)
+    return set_owner(job, form.cleaned_data["owner"], context.actor, by_yaml=True)
 
 
 def apply_monitors(

@@ -1,0 +1,211 @@
+"""The curation lists. Each narrows the datasets in SQL, then says what is the matter with each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import pairwise
+
+from django.contrib.postgres.search import SearchQuery
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from accounts.actors import Actor
+from catalog import sql
+from catalog.assets.curating import curation_of
+from catalog.assets.placeholders import NOTHING
+from catalog.classifying.hints import hint_query
+from catalog.classifying.suggesting import Carried, carried_classes, rank, suggestions_for
+from catalog.history.reading import changes_between
+from catalog.lineage.walking import walk
+from catalog.models import Access, Asset, Edge, Kind, Profile, Revision, Run, ScanPlan, SearchEntry, SourceTable
+from catalog.models.assets import AssetQuerySet
+from catalog.parsing.names import PRODUCTION
+from catalog.search.words import phrase
+from catalog.warehouses.privacy import HIDDEN
+from catalog.warehouses.time_columns import from_epoch
+from catalog.wording import duration_in_words
+
+RECENT = timedelta(days=90)
+LOADED_AT_ONCE = 60
+
+# Tables of one name, as in two tenants' schemas, rightly share a definition.
+COPIED = """
+    SELECT lower(description), min(leaf), max(leaf)
+    FROM catalog_asset
+    WHERE merged_into_id IS NULL AND kind = 'dataset' AND description <> ''
+        AND environment = 'production' AND NOT (is_temporary OR is_removed)
+    GROUP BY 1
+    HAVING min(leaf) <> max(leaf)
+"""
+
+
+@dataclass(frozen=True)
+class Listed:
+    dataset: Asset
+    notes: list[list[str]]  # For each of the list's headings.
+
+
+@dataclass
+class Survey:
+    actor: Actor
+    owner: str | None = None
+
+    @cached_property
+    def now(self) -> datetime:
+        return timezone.now()
+
+    @property
+    def stored(self) -> AssetQuerySet:
+        datasets = Asset.objects.visible_to(self.actor).datasets()
+        datasets = datasets.filter(is_temporary=False, dropped_at=None).order_by("leaf", "id")
+        return datasets if self.owner is None else datasets.filter(owner=self.owner)
+
+    @property
+    def live(self) -> AssetQuerySet:
+        return self.stored.filter(environment=PRODUCTION, is_removed=False)
+
+    def unowned(self) -> Iterator[Listed]:
+        return (Listed(each, []) for each in _each(self.live.filter(owner="")))
+
+    def undefined(self) -> Iterator[Listed]:
+        copied = {text: leaves for text, *leaves in sql.query(COPIED)}
+        for dataset in _each(self.live.annotate(folded=Lower("description"))):
+            if dataset.description.strip(" .").casefold() in NOTHING:
+                yield Listed(dataset, [["No definition"]])
+            elif len(dataset.description) < 300 and phrase(dataset.description) == phrase(dataset.leaf):
+                yield Listed(dataset, [["It only repeats the name"]])
+            elif dataset.kind == Kind.DATASET and (leaves := copied.get(vars(dataset)["folded"])):
+                other = next(leaf for leaf in leaves if leaf != dataset.leaf)
+                yield Listed(dataset, [[f"The same as that of {other}"]])
+
+    def unused(self) -> Iterator[Listed]:
+        since, own = self.now - RECENT, Access.objects.filter(name__asset=OuterRef("id"))
+        is_work = Exists(Run.objects.filter(id=OuterRef("activity_id"), is_test=False))
+        standing = Q(is_current=True) & (~Q(downstream__kind=Kind.DATASET) | Q(downstream__is_view=True))
+        read = Q(last_seen_at__gte=since, origin="observed") | standing & Q(downstream__is_removed=False)
+        datasets = self.live.filter(
+            Q(created_at__lt=since) | Exists(own.filter(happened_at__lt=since)),
+            ~Exists(Edge.objects.filter(read, upstream=OuterRef("id"))),
+            ~Exists(own.filter(is_work, is_output=False, happened_at__gte=since)),
+            ~Exists(SourceTable.objects.filter(name__asset=OuterRef("id"), read_count__gt=0)),
+            kind=Kind.DATASET,
+        )
+        for dataset in _each(datasets):
+            loaded = dataset.last_loaded_at
+            yield Listed(dataset, [[f"{loaded:%F}" if loaded else "None reported"]])
+
+    def expired(self) -> Iterator[Listed]:
+        for dataset in _each(self.stored.filter(curation__retention__isnull=False)):
+            retention = curation_of(dataset).retention or timedelta.max
+            oldest, why = _oldest_row(dataset), "Its oldest row is from"
+            if not oldest:
+                oldest, why = dataset.last_loaded_at, "It was last loaded on"
+            if oldest and self.now - oldest > retention:
+                yield Listed(dataset, [[duration_in_words(retention)], [f"{why} {oldest:%F}"]])
+
+    def sensitive(self) -> Iterator[Listed]:
+        for datasets in _chunks(self.stored.filter(sensitivity__in=HIDDEN)):
+            walked = walk([each.id for each in datasets], "downstream")
+            below = Asset.objects.visible_to(self.actor).filter(
+                id__any=walked.reached_from(each.id for each in datasets), is_temporary=False
+            )
+            readers = {id_: rest for id_, *rest in below.values_list("id", "name", "sensitivity")}
+            changes = self._recent_changes(datasets)
+            for dataset in datasets:
+                written = curation_of(dataset).columns.items()
+                classes = {name: each.get("sensitivity") for name, each in written}
+                columns = [f"{name} ({each})" for name, each in classes.items() if each in HIDDEN]
+                reached = (walked.reached_from([dataset.id]) - {dataset.id}) & readers.keys()
+                least_guarded_first = sorted((rank(readers[id_][1]), *readers[id_]) for id_ in reached)
+                flows = [f"{name} ({each or 'unclassified'})" for _, name, each in least_guarded_first]
+                yield Listed(dataset, [[dataset.sensitivity, *columns], flows, changes[dataset.id]])
+
+    def suggested(self) -> Iterator[Listed]:
+        carried: Carried = carried_classes()
+        query = SearchQuery(hint_query(), config="simple", search_type="raw")
+        hinted = SearchEntry.objects.filter(document=query).values_list("asset_id", flat=True)
+        datasets = self.stored.filter(id__any={*hinted, *carried}, kind=Kind.DATASET)
+        for dataset in _each(datasets.select_related("schema")):
+            if found := suggestions_for(dataset, carried):
+                yield Listed(dataset, [[f"{s.column}: {s.sensitivity}. {s.reason}" for s in found]])
+
+    def _recent_changes(self, datasets: list[Asset]) -> dict[int, list[str]]:
+        revisions = Revision.objects.visible_to(self.actor).filter(asset__in=datasets)
+        changes = defaultdict(list)
+        for after, before in pairwise(revisions.select_related("schema").order_by("asset", "-id")):
+            if after.asset_id == before.asset_id and after.recorded_at > self.now - RECENT:
+                by = f"{after.recorded_at:%F}, {after.actor}"
+                changes[after.asset_id] += [f"{by}: {c}" for c in changes_between(before, after)]
+        return changes
+
+
+@dataclass(frozen=True)
+class Gap:
+    title: str
+    about: str
+    headings: tuple[str, ...]
+    find: Callable[[Survey], Iterable[Listed]]
+
+
+GAPS = {
+    "unowned": Gap("No owner", "A placeholder such as airflow counts as none.", (), Survey.unowned),
+    "undefined": Gap(
+        "No definition",
+        "With none, or one that a dataset of another name also has.",
+        ("Why",),
+        Survey.undefined,
+    ),
+    "unused": Gap(
+        "Unused",
+        "Known for 90 days, in which no job, view, dashboard, consumer or counted query read it.",
+        ("Last load",),
+        Survey.unused,
+    ),
+    "expired": Gap(
+        "Past retention",
+        "Known to hold rows older than its retention.",
+        ("Retention", "Evidence"),
+        Survey.expired,
+    ),
+    "sensitive": Gap(
+        "Sensitive data",
+        "Confidential or restricted, in any environment.",
+        ("Class and columns", "Flows to", "Changed in 90 days"),
+        Survey.sensitive,
+    ),
+    "suggested": Gap(
+        "Suggested classes",
+        "From columns' names and lineage. Open a dataset to confirm or dismiss them.",
+        ("Suggestions",),
+        Survey.suggested,
+    ),
+}
+
+
+def _chunks(datasets: AssetQuerySet) -> Iterator[list[Asset]]:
+    """A page's worth first, then more at a time."""
+    rest, size = datasets.select_related("curation"), LOADED_AT_ONCE
+    chunk = list(rest[:size])
+    while chunk:
+        yield chunk
+        last, size = chunk[-1], min(size * 4, 2_000)
+        later = rest.filter(leaf__gte=last.leaf).exclude(leaf=last.leaf, id__lte=last.id)
+        chunk = list(later[:size])
+
+
+def _each(datasets: AssetQuerySet) -> Iterator[Asset]:
+    return (dataset for chunk in _chunks(datasets) for dataset in chunk)
+
+
+def _oldest_row(dataset: Asset) -> datetime | None:
+    """By its time column, in its latest profile."""
+    plans = ScanPlan.objects.filter(name__asset=dataset).exclude(time_column="")
+    for plan in plans:
+        profile = Profile.objects.filter(name=plan.name_id).order_by("-profiled_at").first()
+        for column in profile.columns if profile else ():
+            if column["name"] == plan.time_column and column["family"] == "time" and "min" in column:
+                return from_epoch(column["min"])
+    return None

@@ -1,0 +1,69 @@
+from itertools import islice
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics, serializers
+from rest_framework.request import Request as ApiRequest
+from rest_framework.response import Response
+
+from accounts.access import Request, allow
+from accounts.actors import Actor
+from accounts.audit import audit
+from accounts.roles import READERS
+from catalog.api import actor_of
+from catalog.assets.api import DatasetReferenceSerializer
+from catalog.lists.gaps import GAPS, Gap, Listed, Survey
+from catalog.models import Asset
+from catalog.paging import PAGE_SIZE, page_number, paginate
+from catalog.sheets.writing import csv_download
+
+
+def _asked(actor: Actor, key: str, parameters: Any) -> tuple[Gap, Survey]:
+    if key not in GAPS:
+        raise Http404
+    return GAPS[key], Survey(actor, parameters.get("owner", "").replace("\0", "").strip() or None)
+
+
+@allow(GET=READERS)
+def list_page(request: Request, key: str = "unowned") -> HttpResponse:
+    gap, survey = _asked(request.actor, key, request.GET)
+    first = list(islice(gap.find(survey), page_number(request) * PAGE_SIZE + 1))
+    context = {"key": key, "gap": gap, "page": paginate(request, first)}
+    return render(request, "catalog/lists/list.html", context | {"gaps": GAPS})
+
+
+@allow(GET=READERS)
+def export_list(request: Request, key: str) -> HttpResponse:
+    gap, survey = _asked(request.actor, key, request.GET)
+    audit(request.actor, "list.exported", gap.title)
+    rows = (
+        [row.dataset.namespace, row.dataset.name, row.dataset.owner, *map("\n".join, row.notes)]
+        for row in gap.find(survey)
+    )
+    return csv_download(key, ["namespace", "dataset", "owner", *map(str.lower, gap.headings)], rows)
+
+
+class ListedSerializer(serializers.Serializer[Listed]):
+    dataset = DatasetReferenceSerializer()
+    owner = serializers.CharField(source="dataset.owner")
+    notes = serializers.ListField(
+        child=serializers.ListField(child=serializers.CharField()),
+        help_text="For each further column of the list's page.",
+    )
+
+
+@extend_schema(
+    parameters=[OpenApiParameter("key", location="path", enum=list(GAPS)), OpenApiParameter("owner")]
+)
+class CurationList(generics.ListAPIView[Asset]):
+    """One of the curation lists."""
+
+    serializer_class = ListedSerializer  # type: ignore[assignment]
+    queryset = Asset.objects.none()
+
+    def list(self, request: ApiRequest, *args: Any, **kwargs: Any) -> Response:
+        gap, survey = _asked(actor_of(request), kwargs["key"], request.query_params)
+        page: Any = self.paginate_queryset([*gap.find(survey)])
+        return self.get_paginated_response(ListedSerializer(page, many=True).data)
