@@ -3,7 +3,6 @@ from django.urls import include, path
 from accounts.access import allow
 from accounts.roles import ANY_ROLE, EDITORS, READERS
 from catalog.assets import api as assets_api
-from catalog.assets import views as assets
 from catalog.consumers import views as consumers
 from catalog.identity import views as identity
 from catalog.ingest import api as ingest_api
@@ -36,8 +35,7 @@ urlpatterns = [
     path("", include("catalog.dashboards.urls")),
     path("", include("catalog.warehouses.urls")),
     path("catalog/", catalog_page, name="catalog"),
-    path("datasets/<int:dataset_id>/edit/", assets.edit_dataset, name="dataset-edit"),
-    path("datasets/<int:dataset_id>/release/", assets.release_dataset, name="dataset-release"),
+    path("", include("catalog.assets.urls")),
     path("datasets/<int:dataset_id>/consumers/new/", consumers.register, name="consumer-new"),
     path("consumers/", consumers.consumer_list, name="consumers"),
     path("consumers/<int:registration_id>/", consumers.edit_registration, name="consumer-edit"),

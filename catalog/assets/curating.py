@@ -13,13 +13,13 @@ from accounts.actors import Actor
 from accounts.audit import audit_each
 from catalog import sql
 from catalog.assets.names import write_names
-from catalog.assets.refreshing import refresh_assets
 from catalog.assets.owning import speaks_for
+from catalog.assets.refreshing import refresh_assets
 from catalog.assets.written import set_values, split_key, values_of
-from catalog.models.assets import Sensitivity
 from catalog.history.recording import Author
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, Curation
+from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import ENVIRONMENTS, dataset_name
 from catalog.warehouses.privacy import purge_values

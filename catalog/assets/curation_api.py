@@ -9,7 +9,14 @@ from rest_framework.views import APIView
 from accounts.actors import Actor
 from catalog.api import actor_of, errors_of
 from catalog.assets.curating import curation_of
-from catalog.assets.editing import MOST_AT_ONCE, Refused, edit, edit_many, latest_revision, values_at
+from catalog.assets.editing import (
+    MOST_AT_ONCE,
+    Refused,
+    edit,
+    edit_many,
+    latest_revision,
+    values_at,
+)
 from catalog.assets.forms import ColumnForm, CurationForm, ValuesForm
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import may_see_dataset
@@ -115,7 +122,9 @@ class BulkCuration(APIView):
         """Change the given fields of many datasets."""
         actor, given = actor_of(request), _body(request, BulkSerializer)
         values = _checked(CurationForm(given, Asset(), actor, only=given))
-        edited = edit_many(given["datasets"], values, given["add_tags"], given["remove_tags"], actor)
+        edited = edit_many(
+            given["datasets"], values, given["add_tags"], given["remove_tags"], actor
+        )
         return Response(EditedSerializer(edited).data)
 
 

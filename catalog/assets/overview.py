@@ -70,7 +70,9 @@ def _queries(dataset: Asset) -> list[SampleQuery]:
     for text in filter(None, re.split(r"\n\s*\n(?=--)", curation_of(dataset).sample_queries)):
         first, _, rest = text.partition("\n")
         titled = first.startswith("--") and rest
-        queries.append(SampleQuery(first.strip("- "), rest) if titled else SampleQuery("Query", text))
+        queries.append(
+            SampleQuery(first.strip("- "), rest) if titled else SampleQuery("Query", text)
+        )
     if queries or dataset.platform in WITHOUT_SQL or "/" in dataset.name:
         return queries
     table = ".".join(_quoted(part, dataset.platform) for part in dataset.name.split("."))

@@ -198,7 +198,9 @@ def details_of(stored: list[str]) -> DatasetDetails:
     return details
 
 
-def _derive(evidence: list[Evidence], written: Written, rules: Rules, assigner: Assigner, writers: list[str]) -> Derived:
+def _derive(
+    evidence: list[Evidence], written: Written, rules: Rules, assigner: Assigner, writers: list[str]
+) -> Derived:
     if len(evidence) > 1:
         evidence = sorted(evidence, key=lambda name: _clarity(name, rules))
     shown = evidence[0]
@@ -212,7 +214,12 @@ def _derive(evidence: list[Evidence], written: Written, rules: Rules, assigner: 
     is_dropped = is_drop and changed_at and not (loaded_at and loaded_at > changed_at)
     assigned = NOTHING_ASSIGNED
     if assigner.rules:
-        traits = {"match": [shown.name], "namespace": [shown.namespace], "tag": tags, "dag": writers}
+        traits = {
+            "match": [shown.name],
+            "namespace": [shown.namespace],
+            "tag": tags,
+            "dag": writers,
+        }
         traits["schema"] = [shown.name.rpartition(".")[0]]
         assigned = assigner.assign({**traits, "folder": [value_of(details.path) or ""]})
     warn_after, error_after = assigned.freshness or value_of(details.freshness) or (None, None)

@@ -94,7 +94,9 @@ def _after(
     before, latest = values_at(dataset, seen), dataset.revisions.latest("id")
     theirs = _form(request, dataset, None, latest.id)
     typed = {key for key, value in sent.values().items() if value != before.get(key)}
-    data = {name: (sent if sent.key_of(name) in typed else theirs)[name].value() for name in sent.fields}
+    data = {
+        name: (sent if sent.key_of(name) in typed else theirs)[name].value() for name in sent.fields
+    }
     form = _form(request, dataset, data, latest.id)
     for name in form.fields:
         if form.key_of(name) in conflict.keys:

@@ -56,7 +56,9 @@ class AssigningForm(DefinitionForm):
             self.add_error("name", "Say what it covers: schema, folder, tag, dag or match.")
         elif not any(given[key] for key in EFFECTS):
             self.add_error("name", "Say what it assigns: owner, tier or freshness.")
-        elif given["warn_after"] and given["warn_after"] > (given["error_after"] or given["warn_after"]):
+        elif given["warn_after"] and given["warn_after"] > (
+            given["error_after"] or given["warn_after"]
+        ):
             self.add_error("warn_after", "It must not be longer than error_after.")
 
     def define(self) -> None:
@@ -74,7 +76,9 @@ def _change(rule: AssigningRule, change: Callable[[], None], actor: Actor) -> No
     ids, now = set[int]().union(*map(_candidates, versions)), timezone.now()
     refresh_assets(assets=ids, cause=Author.of(actor, f"the rule {rule.name}"))
     if any(each.warn_after or each.error_after or each.tier for each in versions):
-        rows = [{"asset_id": id_, "since": now, "received_at": now, "is_replay": False} for id_ in ids]
+        rows = [
+            {"asset_id": id_, "since": now, "received_at": now, "is_replay": False} for id_ in ids
+        ]
         sql.insert(Change, rows)
     if any(each.owner and (each.dag or each.tag or each.folder) for each in versions):
         refresh_owners(list(Job.objects.all()))
@@ -86,5 +90,7 @@ def _candidates(rule: AssigningRule) -> set[int]:
     for key, pattern in conditions_of(rule).items():
         # The database folds only the case of ASCII.
         certain = re.findall(r"[a-z0-9_]+", pattern.partition("[")[0])
-        datasets = datasets.filter(**{f"{OCCURS_IN[key]}__icontains": max(certain, key=len, default="")})
+        datasets = datasets.filter(
+            **{f"{OCCURS_IN[key]}__icontains": max(certain, key=len, default="")}
+        )
     return set(datasets.values_list("id", flat=True).distinct())

@@ -32,7 +32,9 @@ def owners_of(jobs: dict[str, tuple[str, JobDetails]]) -> dict[str, str]:
 
 def _assigned_owner(assigner: Assigner, name: str, details: JobDetails) -> str:
     path = [details.code.value.path] if details.code else []
-    return assigner.assign({"dag": [name], "tag": value_of(details.tags) or [], "folder": path}).owner
+    return assigner.assign(
+        {"dag": [name], "tag": value_of(details.tags) or [], "folder": path}
+    ).owner
 
 
 def refresh_owners(jobs: Collection[Job]) -> None:

@@ -66,7 +66,11 @@ class Assigner:
             rule
             for rule, conditions in self.rules
             if all(
-                any(fnmatchcase(text.casefold(), way) for text in traits.get(key, ()) for way in ways)
+                any(
+                    fnmatchcase(text.casefold(), way)
+                    for text in traits.get(key, ())
+                    for way in ways
+                )
                 for key, ways in conditions.items()
             )
         ]

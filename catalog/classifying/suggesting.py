@@ -56,7 +56,9 @@ def carried_classes(within: Collection[int] | None = None) -> Carried:
                     continue
                 for target, source in reached.items():
                     known = carried[far].get(target)
-                    bar = max(rank(known.sensitivity if known else None), dismissed.get((far, target), 0))
+                    bar = max(
+                        rank(known.sensitivity if known else None), dismissed.get((far, target), 0)
+                    )
                     if rank(source.sensitivity) > bar:
                         carried[far][target] = following[far][target] = source
         level = following
@@ -71,7 +73,9 @@ def suggestions_for(dataset: Asset, carried: Carried | None = None) -> list[Clas
     suggestions = []
     for name in [each.name for each in dataset.columns] or list(inherited):
         best = ClassSuggestion(name, class_by_name(name), "Its name suggests so.")
-        if (source := inherited.get(name.casefold())) and rank(source.sensitivity) >= rank(best.sensitivity):
+        if (source := inherited.get(name.casefold())) and rank(source.sensitivity) >= rank(
+            best.sensitivity
+        ):
             best = ClassSuggestion(name, source.sensitivity, source.reason)
         own = written.get(name, {})
         if rank(best.sensitivity) > max(rank(own.get("sensitivity")), rank(own.get(DISMISSED))):

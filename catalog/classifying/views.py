@@ -21,7 +21,9 @@ from catalog.classifying.suggesting import DISMISSED, suggestions_for
 from catalog.models import Asset
 
 
-def answer(dataset: Asset, confirm: Collection[str], dismiss: Collection[str], actor: Actor) -> None:
+def answer(
+    dataset: Asset, confirm: Collection[str], dismiss: Collection[str], actor: Actor
+) -> None:
     values = {}
     for each in suggestions_for(dataset):
         if each.column in confirm or each.column in dismiss:
@@ -62,7 +64,10 @@ class SuggestedClasses(APIView):
     @extend_schema(request=ClassAnswerSerializer, responses=ClassSuggestionSerializer(many=True))
     def post(self, request: ApiRequest, dataset_id: int) -> Response:
         """Confirm or dismiss some. Gives those that remain."""
-        dataset, body = get_dataset(actor_of(request), dataset_id), ClassAnswerSerializer(data=request.data)
+        dataset, body = (
+            get_dataset(actor_of(request), dataset_id),
+            ClassAnswerSerializer(data=request.data),
+        )
         body.is_valid(raise_exception=True)
         try:
             answer(dataset, actor=actor_of(request), **body.validated_data)

@@ -51,7 +51,12 @@ class TermForm(DefinitionForm):
             raise forms.ValidationError(str(error)) from None
         # Columns are unknown before a first load, and a linked one may since have gone.
         names = {each.name.casefold(): each.name for each in asset.columns}
-        if column and names and column.casefold() not in names and (asset.id, column) not in self.before:
+        if (
+            column
+            and names
+            and column.casefold() not in names
+            and (asset.id, column) not in self.before
+        ):
             raise forms.ValidationError(f"{asset.name} has no column '{column}'.")
         return asset.id, names.get(column.casefold(), column)
 

@@ -67,7 +67,9 @@ class AsOf(APIView):
         dataset = get_dataset(actor := actor_of(request), dataset_id)
         if not (revision := as_of(dataset, _dates(request)["as_of"], actor)):
             raise Http404
-        return Response(SnapshotSerializer(Snapshot(revision, may_see_dataset(actor, dataset))).data)
+        return Response(
+            SnapshotSerializer(Snapshot(revision, may_see_dataset(actor, dataset))).data
+        )
 
 
 class Diff(APIView):

@@ -20,7 +20,18 @@ from catalog.classifying.hints import hint_query
 from catalog.classifying.suggesting import Carried, carried_classes, rank, suggestions_for
 from catalog.history.reading import changes_between
 from catalog.lineage.walking import walk
-from catalog.models import Access, Asset, Edge, Kind, Profile, Revision, Run, ScanPlan, SearchEntry, SourceTable
+from catalog.models import (
+    Access,
+    Asset,
+    Edge,
+    Kind,
+    Profile,
+    Revision,
+    Run,
+    ScanPlan,
+    SearchEntry,
+    SourceTable,
+)
 from catalog.models.assets import AssetQuerySet
 from catalog.parsing.names import PRODUCTION
 from catalog.search.words import phrase
@@ -75,7 +86,9 @@ class Survey:
         for dataset in _each(self.live.annotate(folded=Lower("description"))):
             if dataset.description.strip(" .").casefold() in NOTHING:
                 yield Listed(dataset, [["No definition"]])
-            elif len(dataset.description) < 300 and phrase(dataset.description) == phrase(dataset.leaf):
+            elif len(dataset.description) < 300 and phrase(dataset.description) == phrase(
+                dataset.leaf
+            ):
                 yield Listed(dataset, [["It only repeats the name"]])
             elif dataset.kind == Kind.DATASET and (leaves := copied.get(vars(dataset)["folded"])):
                 other = next(leaf for leaf in leaves if leaf != dataset.leaf)
@@ -84,8 +97,12 @@ class Survey:
     def unused(self) -> Iterator[Listed]:
         since, own = self.now - RECENT, Access.objects.filter(name__asset=OuterRef("id"))
         is_work = Exists(Run.objects.filter(id=OuterRef("activity_id"), is_test=False))
-        standing = Q(is_current=True) & (~Q(downstream__kind=Kind.DATASET) | Q(downstream__is_view=True))
-        read = Q(last_seen_at__gte=since, origin="observed") | standing & Q(downstream__is_removed=False)
+        standing = Q(is_current=True) & (
+            ~Q(downstream__kind=Kind.DATASET) | Q(downstream__is_view=True)
+        )
+        read = Q(last_seen_at__gte=since, origin="observed") | standing & Q(
+            downstream__is_removed=False
+        )
         datasets = self.live.filter(
             Q(created_at__lt=since) | Exists(own.filter(happened_at__lt=since)),
             ~Exists(Edge.objects.filter(read, upstream=OuterRef("id"))),
@@ -119,8 +136,12 @@ class Survey:
                 classes = {name: each.get("sensitivity") for name, each in written}
                 columns = [f"{name} ({each})" for name, each in classes.items() if each in HIDDEN]
                 reached = (walked.reached_from([dataset.id]) - {dataset.id}) & readers.keys()
-                least_guarded_first = sorted((rank(readers[id_][1]), *readers[id_]) for id_ in reached)
-                flows = [f"{name} ({each or 'unclassified'})" for _, name, each in least_guarded_first]
+                least_guarded_first = sorted(
+                    (rank(readers[id_][1]), *readers[id_]) for id_ in reached
+                )
+                flows = [
+                    f"{name} ({each or 'unclassified'})" for _, name, each in least_guarded_first
+                ]
                 yield Listed(dataset, [[dataset.sensitivity, *columns], flows, changes[dataset.id]])
 
     def suggested(self) -> Iterator[Listed]:
@@ -206,6 +227,10 @@ def _oldest_row(dataset: Asset) -> datetime | None:
     for plan in plans:
         profile = Profile.objects.filter(name=plan.name_id).order_by("-profiled_at").first()
         for column in profile.columns if profile else ():
-            if column["name"] == plan.time_column and column["family"] == "time" and "min" in column:
+            if (
+                column["name"] == plan.time_column
+                and column["family"] == "time"
+                and "min" in column
+            ):
                 return from_epoch(column["min"])
     return None

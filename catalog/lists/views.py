@@ -55,7 +55,10 @@ class ListedSerializer(serializers.Serializer[Listed]):
 
 
 @extend_schema(
-    parameters=[OpenApiParameter("key", location="path", enum=list(GAPS)), OpenApiParameter("owner")]
+    parameters=[
+        OpenApiParameter("key", location="path", enum=list(GAPS)),
+        OpenApiParameter("owner"),
+    ]
 )
 class CurationList(generics.ListAPIView[Asset]):
     """One of the curation lists."""

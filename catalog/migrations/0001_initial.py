@@ -1761,6 +1761,23 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="JobCuration",
+            fields=[
+                (
+                    "job",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="curation",
+                        serialize=False,
+                        to="catalog.job",
+                    ),
+                ),
+                ("owner", models.CharField(blank=True, max_length=200)),
+                ("is_set_by_yaml", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="JobSummary",
             fields=[
                 (

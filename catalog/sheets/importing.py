@@ -9,8 +9,8 @@ from django.db import transaction
 from accounts.actors import Actor
 from catalog import sql
 from catalog.assets.curating import ONLY_ITS_OWNER, curation_of, may_change, save_curations
-from catalog.assets.written import column_key, set_values
 from catalog.assets.names import NoSuchDataset, find_dataset
+from catalog.assets.written import column_key, set_values
 from catalog.models import Asset, Curation, DatasetName
 from catalog.models.assets import Sensitivity
 from catalog.parsing.names import dataset_name

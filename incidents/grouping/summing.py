@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from catalog.models import Run
 from catalog.models.status import worst
-from catalog.parsing.facts import value_of
 from incidents.grouping.kinds import HOLD_UPS, seniority
 from incidents.models import Alert, Entry, Finding, FindingKind, Incident, IncidentState
 

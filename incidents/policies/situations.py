@@ -13,7 +13,6 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from catalog.assets.refreshing import owner_among
 from catalog.models import Access, Asset, Health, Run, SchemaChange, State
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Attempt, value_of
@@ -78,10 +77,10 @@ class Situation:
 
     @cached_property
     def owner(self) -> str:
-        job_owners = value_of(self.own_run.job.reported.owners) if self.own_run else None
+        job_owner = self.own_run.job.owner if self.own_run else ""
         of_incident = self.own_incident.owner if self.own_incident else ""
         of_dataset = self.dataset.owner if self.dataset else ""
-        return of_dataset or owner_among(job_owners or []) or of_incident
+        return of_dataset or job_owner or of_incident
 
     @cached_property
     def job_tags(self) -> list[str]:

@@ -5,20 +5,22 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from accounts.access import Request, allow
-from accounts.models import Team
 from accounts.roles import READERS
 from catalog.assets.columns import described_columns
 from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
+from catalog.assets.overview import overview_of
 from catalog.assets.refreshing import details_of
 from catalog.checks.panels import checks_panel
+from catalog.classifying.suggesting import suggestions_for
 from catalog.consumers.panels import consumers_panel
 from catalog.dashboards.describing import describe
+from catalog.history.views import history_panel
 from catalog.lineage.coverage import coverage_of
 from catalog.lineage.impact import reach
-from catalog.models import Access, DatasetName, Edge, Kind, Run
+from catalog.models import Access, Asset, DatasetName, Edge, Kind, Run, TermLink
 from catalog.paging import paginate
-from catalog.parsing.facts import value_of
+from catalog.parsing.facts import DatasetDetails, value_of
 from catalog.schemas.history import versions_of
 from catalog.warehouses.connecting import tables_of
 from catalog.warehouses.panels import drift_panel, profile_panel
@@ -37,10 +39,12 @@ TABS = (
     "schema",
     "runs",
     "consumers",
+    "sensitivity",
+    "history",
 )
 SCANNED_TABS = ("profile", "drift")
 ROWS_SHOWN = 50
-COLUMNS_SHOWN = 500
+COLUMNS_SHOWN = 100
 
 
 @allow(GET=READERS)
@@ -60,6 +64,8 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     details = details_of([name.details for name in names])
     declared = value_of(details.declared_checks) or ()
     incidents = Incident.objects.visible_to(actor).filter(state=IncidentState.OPEN)
+    overview = overview_of(dataset, details, crawled, actor)
+    links = list(dataset.term_links.select_related("term").order_by("term__name"))
     context: dict[str, Any] = {
         "dataset": dataset,
         "tab": tab,
@@ -69,13 +75,13 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         "other_names": [
             n for n in names if (n.namespace, n.name) != (dataset.namespace, dataset.name)
         ],
-        "format": value_of(details.format),
-        "totals": value_of(details.totals),
+        "overview": overview,
+        "successor": get_dataset(actor, overview.successor_id) if overview.successor_id else None,
+        "terms": [link.term for link in links if not link.column],
         "last_load": Access.objects.filter(name__in=names, loaded_at=dataset.last_loaded_at).first()
         if dataset.last_loaded_at
         else None,
         "freshness_rules": promise_of(dataset.id),
-        "team": Team.objects.filter(name__iexact=dataset.owner).first(),
         "is_followed": dataset.follows.filter(person=actor.person_id or 0).exists(),
         "upstream": reach([dataset.id], "upstream", actor),
         "downstream": reach([dataset.id], "downstream", actor),
@@ -84,9 +90,13 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
         ).distinct(),
     }
     if tab == "columns":
+        context |= _columns_panel(request, dataset, details, links)
+    elif tab == "sensitivity":
         columns = described_columns(dataset.columns, details, curation_of(dataset))
-        context["required"] = {each.name for each in dataset.columns if each.is_nullable is False}
-        context["page"] = paginate(request, columns, size=COLUMNS_SHOWN)
+        context["classified"] = [each for each in columns if each.sensitivity]
+        context["suggestions"] = suggestions_for(dataset)
+    elif tab == "history":
+        context |= history_panel(request, dataset)
     elif tab == "lineage":
         context["coverage"] = coverage_of(dataset)
         edges = Edge.objects.filter(downstream=dataset).select_related("upstream", "job")
@@ -106,6 +116,20 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     else:
         context |= consumers_panel(dataset, actor)
     return render(request, "metadata_app/console/dataset.html", context)
+
+
+def _columns_panel(
+    request: Request, dataset: Asset, details: DatasetDetails, links: list[TermLink]
+) -> dict[str, Any]:
+    reported, find = dataset.columns, request.GET.get("find", "").strip().casefold()
+    columns = described_columns(reported, details, curation_of(dataset))
+    found = [each for each in columns if find in f"{each.name} {each.description}".casefold()]
+    return {
+        "column_count": len(columns),
+        "required": {each.name for each in reported if each.is_nullable is False},
+        "column_links": [link for link in links if link.column],
+        "page": paginate(request, found, size=COLUMNS_SHOWN),
+    }
 
 
 def _recent_accesses(request: Request, names: list[DatasetName]) -> list[tuple[Access, Run]]:

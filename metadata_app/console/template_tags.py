@@ -60,6 +60,7 @@ SECTIONS = {
     "findings": "monitors",
     "": "console",
     "datasets": "catalog",
+    "curation": "catalog",
     "connect": "ingestion",
     "settings": "people",
 }

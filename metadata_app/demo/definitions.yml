@@ -4,11 +4,23 @@
   freshness: {warn_after: 30m, error_after: 1h}
 - dataset: shop.raw.orders_raw
   namespace: *warehouse
+  sensitivity: internal
   freshness: &hourly {warn_after: 2h, error_after: 4h}
 - {dataset: shop.raw.payments_raw, namespace: *warehouse, freshness: *hourly}
 - {dataset: shop.staging.stg_payments, namespace: *warehouse, freshness: *hourly}
 - dataset: shop.marts.orders
   namespace: *warehouse
+  units: Amounts are in the smallest unit of the currency; times are in UTC.
+  allowed_use: Reporting and analysis within the company.
+  sensitivity: internal
+  certified: true
+  retention: 3650d
+  queries:
+    Orders by day: |
+      select placed_at::date, count(*)
+      from marts.orders
+      group by 1
+      order by 1 desc
   freshness: *hourly
   checks:
     - not_null: {column: customer_id, warn: 1%, fail: 5%, name: Few orders lack a customer}
@@ -17,6 +29,7 @@
   drift: [amount_cents, status]
 - dataset: shop.marts.fct_revenue
   namespace: *warehouse
+  sensitivity: internal
   freshness: *hourly
   checks:
     - accepted_values: {column: currency, values: [EUR, USD, GBP]}
@@ -63,6 +76,27 @@
 
 - {dataset: shop.raw.exchange_rates, namespace: *warehouse, owner: Finance, freshness: *daily}
 - {dataset: shop.marts.dim_customers, namespace: *warehouse, sensitivity: confidential}
+- dataset: shop.marts.orders_with_card_number
+  namespace: *warehouse
+  allowed_use: Settling card disputes, and nothing else.
+  retention: 120d
+  columns: [{name: card_number, sensitivity: restricted}]
+- {dataset: shop.staging.stg_orders, namespace: *warehouse, sensitivity: internal}
+- dataset: shop.raw.customers_raw
+  namespace: *warehouse
+  columns: [{name: email, sensitivity: confidential}]
+- term: Order
+  definition: A checkout that a customer completed. An abandoned basket is not one.
+  synonyms: [purchase, checkout]
+  owner: Sales
+  datasets: [shop.marts.orders]
+- term: Revenue
+  definition: What customers paid, before fees and refunds.
+  synonyms: [sales, turnover, income]
+  owner: Finance
+  metrics: [Revenue]
+  columns: [{dataset: fct_revenue, column: amount_cents}]
+- {rule: Marketing owns ad spend, match: "*ad_spend*", owner: Marketing}
 - {rule: developers, match: "shop.dbt_*.*", environment: development}
 - {alias: "postgres://pooler.shop.example:6432", namespace: *warehouse}
 

@@ -198,6 +198,15 @@ postgres://warehouse.shop.example:5432:
       where status = 'completed'
     columns: *order_columns
     checks: [unique order_id, not_null order_id, accepted_values currency]
+  shop.marts.orders_with_card_number:
+    about: Each purchase with the card that paid for it, for settling disputes.
+    owner: Finance
+    job: dbt
+    every: 1h
+    at: 39m
+    rows: 400
+    reads: [stg_orders, stg_payments]
+    columns: [order_id bigint, amount_cents int, card_number varchar, placed_at timestamp]
   shop.marts.fct_revenue:
     about: Revenue for each order, net of payment fees.
     owner: Finance

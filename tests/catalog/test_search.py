@@ -2,8 +2,10 @@ import pytest
 from django.http import QueryDict
 
 from accounts.actors import OPERATOR
+from catalog.models import Asset, Status
+from catalog.search import traits
 from catalog.search.searching import Search
-from tests.factories import dataset, run_event, schema
+from tests.factories import dataset, load, minutes, run_event, schema
 
 
 def described(name, owner, *tags, namespace="postgres://warehouse.example", text="", **facets):
@@ -40,6 +42,9 @@ def _catalog(api):
         ("completing CHECKOUTS", ["shop.orders"]),
         ("checko", ["shop.orders"]),
         ("resume", ["lake/résumé"]),
+        ("purchases", ["shop.orders", "shop.order_items"]),
+        ("ordres", ["shop.orders", "shop.order_items"]),
+        ("RÉSUMÉ", ["lake/résumé"]),
         ("orders supply", []),
         ("') | !&:*", []),
     ],
@@ -65,3 +70,54 @@ def test_lists_are_paged(api):
     first = api.get("datasets", limit=3)
     assert len(first["results"]) == 3
     assert len(api.client.get(first["next"]).json()["results"]) == 1
+
+
+def found(api, words="", **filters):
+    return [each["name"] for each in api.get("datasets", q=words, **filters)["results"]]
+
+
+def test_other_scripts_and_why_each_matched(api):
+    names = ["顧客注文履歴", "Заказы_Клиентов", "Straße_Łódź", "ग्राहक_सूची"]
+    api.send(run_event(outputs=names))
+    typed = ["注文", "履", "клиентов", "клеинтов", "strasse lodz", "ग्राहक"]
+    assert [found(api, words) for words in typed] == [[names[n]] for n in (0, 0, 1, 1, 2, 3)]
+    [hit] = api.get("datasets", q="carier supply")["results"]
+    assert hit["matched"] == [
+        "carrier in column carrier_id (close to carier)",
+        "supply in owner Supply",
+    ]
+
+
+def test_an_exact_name_leads_then_trust(api):
+    api.send(*(load(f"tax_{each}") for each in "abcd"), load("tax"), load("x", inputs=["tax_c"]))
+    api.apply("""
+    - {dataset: tax, deprecated: true}
+    - {dataset: tax_a, deprecated: true}
+    - {dataset: tax_d, certified: true}
+    """)
+    assert found(api, "tax") == ["tax", "tax_d", "tax_c", "tax_b", "tax_a"]
+
+
+def test_cadence_must_be_borne_out_and_unclassified_is_not_low(api, clock):
+    api.send(load("kept"), load("lapsed", minutes(-7 * 24 * 60)), load("weekly"))
+    api.apply("""
+    - {dataset: kept, cadence: 1h, sensitivity: public}
+    - {dataset: lapsed, cadence: 1h, sensitivity: internal}
+    - {dataset: weekly, cadence: 7d, sensitivity: restricted}
+    """)
+    assert found(api, cadence="hourly") == found(api, cadence="daily") == ["kept"]
+    assert found(api, sensitivity="internal") == ["kept", "lapsed"]
+    [classes] = [facet for facet in api.get("facets") if facet["name"] == "sensitivity"]
+    assert [each["count"] for each in classes["values"]] == [1, 2, 2, 1, 4]
+
+
+def test_the_rows_kept_in_memory_follow_every_change(api, clock, monkeypatch):
+    monkeypatch.setattr(traits, "READ_DIRECTLY", 0)
+    api.send(load("watched"))
+    api.apply("{dataset: watched, freshness: {error_after: 1h}}")
+    for minute, is_judged, health in [(1, True, "green"), (5, False, "unknown"), (61, True, "red")]:
+        clock(minute, settle=is_judged)
+        assert Asset.objects.with_health().get(name="watched").health == health
+        assert found(api, health=health) == found(api, "watch", health=health) == ["watched"]
+    Status.objects.all().delete()
+    assert found(api, health="red") == []

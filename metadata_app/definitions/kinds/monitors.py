@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from catalog.assigning.jobs import set_owner
 from catalog.assigning.views import JobOwnerForm
-from catalog.models import JobCuration, Asset, Job
+from catalog.models import Asset, Job, JobCuration
 from incidents.models import Lesson, LessonKind
 from incidents.monitors.forms import (
     DATASET_LIMITS,

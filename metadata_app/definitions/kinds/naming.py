@@ -1,10 +1,9 @@
-from catalog.identity.changing import AliasForm, RuleForm, change_rules
 from catalog.assigning.changing import AssigningForm
+from catalog.identity.changing import AliasForm, RuleForm, change_rules
 from catalog.models import AssigningRule, NamespaceAlias, NamingRule
 from catalog.parsing.names import dataset_name
 from metadata_app.definitions.documents import Value
 from metadata_app.definitions.kinds.context import Context, boolean_in, name_in, texts_in, validate
-
 
 NAMING = ("environment", "temporary", "fold_into")
 ASSIGNING = ("schema", "folder", "tag", "dag", "owner", "tier", "freshness")
@@ -31,7 +30,9 @@ def _apply_assigning(given: dict[str, Value], context: Context) -> bool:
         raise given[key].problem("Put this in a rule of its own, with `match`.")
     if freshness := given.pop("freshness", None):
         given |= freshness.only("warn_after", "error_after")
-    rule = AssigningRule.objects.filter(name__iexact=name_in(given["name"])).first() or AssigningRule()
+    rule = (
+        AssigningRule.objects.filter(name__iexact=name_in(given["name"])).first() or AssigningRule()
+    )
     is_new, rule.is_set_by_yaml = not rule.is_set_by_yaml, True
     form = AssigningForm(texts_in(given), instance=rule, actor=context.actor)
     validate(form, given, given["name"])
