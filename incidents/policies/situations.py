@@ -189,7 +189,8 @@ def situations_of_runs(run_ids: Collection[str], at: datetime) -> dict[str, Situ
         "activity_id", "is_output", "name__asset"
     ):
         used[run_id, is_output].append(asset_id)
-    situations, concerned = {}, {}
+    situations = {}
+    concerned: dict[str, set[int | None]] = {}
     for run in runs:
         key, failures = str(run.id), _failures_of(run)
         headline = f"{run.job.name} {run.state}"

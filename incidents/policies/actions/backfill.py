@@ -1,5 +1,7 @@
 """Plans a backfill: the runs whose intervals or partitions overlap a fault, upstream first."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import timedelta
 
 import msgspec
@@ -16,7 +18,7 @@ from catalog.wording import counted
 from incidents.alerts.wording import listed
 from incidents.models import FindingKind
 from incidents.policies.actions.base import Declined, Proposal, datasets_of
-from incidents.policies.actions.reruns import Rerun, rerun_of
+from incidents.policies.actions.reruns import Rerun, partitions_of, rerun_of
 from incidents.policies.rules import Order
 from incidents.policies.situations import Situation
 
@@ -34,6 +36,10 @@ def propose(situation: Situation, order: Order, interval: Interval | None = None
         steps.append(rebuilding.Step(0, dataset.id, dataset.name, "", "", own))
         feeding = walk([dataset.id], "downstream", as_of=Since(interval.start)).reversed()
         below = rebuild_plan(dataset.id, interval, feeding.neighbours, OPERATOR).steps
+        for step in below:
+            is_whole = step.job_id and not any(r.interval_start or r.partition for r in step.runs)
+            if is_whole and (listing := _listing_runs(step.dataset_id, interval, step.job_id)):
+                step.runs = _overlapping(listing, interval)
         steps += below
         unrun += [step.dataset for step in below if not step.job_id]
     # A run that writes several datasets is run once, when all that it reads is ready.
@@ -48,7 +54,9 @@ def propose(situation: Situation, order: Order, interval: Interval | None = None
     if not runs:
         raise Declined("no run has written or read the interval at fault")
     reruns = {run: _rerun(run, order, *wanted[str(run.id)]) for run in runs}
-    kept = sorted(_without_neighbours(reruns), key=lambda each: (each.stage, str(each.start)))
+    kept = sorted(
+        _without_neighbours(reruns), key=lambda each: (each.stage, str(each.start), each.partition)
+    )
     names = listed(list(dict.fromkeys(each.dataset for each in kept)))
     return Proposal(
         f"Backfill {counted(len(kept), 'run')} of {names}",
@@ -69,18 +77,23 @@ def interval_at_fault(situation: Situation, lookback: timedelta = timedelta(0)) 
         loads = Access.objects.filter(name__in=situation.name_keys, loaded_at__lte=situation.at)
         before = loads.filter(loaded_at__lte=began_at).order_by("-loaded_at")[:1]
         since = loads.filter(loaded_at__gt=began_at).order_by("loaded_at")[:LOADS_READ]
-        periods = [_period_of_load(load) for load in (*before, *since)]
-    if not (known := [period for period in periods if period]):
-        return None
-    return Interval(min(known).start - lookback, max(period.end for period in known))
+        stated = {load.activity_id: _period_of_load(load) for load in (*before, *since)}
+        unstated = Run.objects.filter(id__in=[id_ for id_, each in stated.items() if not each])
+        periods = [*stated.values(), *map(_period_of_run, unstated)]
+    span = _span(periods)
+    return span and Interval(span.start - lookback, span.end)
 
 
 def _period_of_run(run: Run) -> Interval | None:
     start, end = value_of(run.activity.details.interval) or (None, None)
     if start:
         return Interval(start, max(end or start, start + INSTANT))
-    partitions = (value_of(usage.partition) or "" for usage in run.activity.outputs.values())
-    return next(filter(None, map(period_of, partitions)), None)
+    return _span(map(period_of, partitions_of(run)))
+
+
+def _span(periods: Iterable[Interval | None]) -> Interval | None:
+    known = [period for period in periods if period]
+    return Interval(min(known).start, max(period.end for period in known)) if known else None
 
 
 def _period_of_load(load: Access) -> Interval | None:
@@ -109,7 +122,40 @@ def _own_runs(dataset: Asset, situation: Situation, interval: Interval) -> list[
         for job_id, run_id, at, period, partition in found
         if period and period.start < interval.end and interval.start < period.end
     }
-    return list(latest.values())
+    listing = _overlapping(_listing_runs(dataset.id, interval), interval)
+    return [*latest.values(), *listing]
+
+
+def _listing_runs(dataset_id: int, interval: Interval, job_id: str | None = None) -> list[Run]:
+    """Loads that give no interval, but whose manifests list dated partitions. Oldest first."""
+    loads = Access.objects.filter(
+        Q(job=job_id) if job_id else Q(),
+        name__asset=dataset_id,
+        loaded_at__gte=interval.start,
+        interval_start=None,
+        partition=None,
+    )
+    runs = Run.objects.filter(id__in=loads.values("activity_id"), facts__contains='"partitions":')
+    return [run for run in runs.order_by("happened_at")[:LOADS_READ] if _period_of_run(run)]
+
+
+def _overlapping(runs: list[Run], interval: Interval) -> list[rebuilding.Rerun]:
+    """The latest run to write each partition in the interval."""
+    latest = {
+        (run.job_id, partition): run
+        for run in runs
+        for partition in partitions_of(run)
+        if (each := period_of(partition))
+        and each.start < interval.end
+        and interval.start < each.end
+    }
+    wanted = defaultdict(list)
+    for (_, partition), run in latest.items():
+        wanted[run].append(partition)
+    return [
+        rebuilding.Rerun(str(run.id), run.happened_at, None, None, ",".join(partitions))
+        for run, partitions in wanted.items()
+    ]
 
 
 def _rerun(run: Run, order: Order, step: rebuilding.Step, planned: rebuilding.Rerun) -> Rerun:

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from django.db.models import Max, Q, QuerySet
 
-from catalog.models import Access, Run, State
-from catalog.parsing.facts import AirflowTask
+from catalog.models import Run, State
+from catalog.parsing.facts import AirflowTask, value_of
 from catalog.wording import counted, duration_in_words
 from incidents.alerts.wording import listed
 from incidents.models import Action, Airflow, Progress
@@ -23,7 +23,7 @@ from incidents.policies.rules import Order, Verb
 from incidents.policies.situations import attempt_of, same_work, task_of
 
 LONGEST_STAGE = timedelta(hours=12)
-CALLS_A_STEP = 20
+CALLS_A_STEP, RUNS_READ = 20, 1_000
 FAILED_AGAIN = "when it was run again."
 AT_REST = ("success", "failed", "upstream_failed", "skipped")
 IN_PROGRESS = ("running", "deferred", "up_for_reschedule")
@@ -37,7 +37,7 @@ class Rerun(msgspec.Struct):
     dataset: str = ""
     start: datetime | None = None
     end: datetime | None = None
-    partition: str = ""
+    partition: str = ""  # Several have commas between them.
     airflow_id: int | None = None
     task: AirflowTask | None = None
     last_try: int | None = None  # Committed before the task is cleared, to tell whether it was.
@@ -64,6 +64,16 @@ def rerun_of(run: Run, order: Order, stage: int = 0, **described: Any) -> Rerun:
     else:
         raise Declined(f"{run.job.name} is no Airflow task, and no webhook was given")
     return rerun
+
+
+def partitions_of(run: Run) -> list[str]:
+    """Those that it wrote, whether a path or a facet names them."""
+    return [
+        partition
+        for usage in run.activity.outputs.values()
+        for partition in (value_of(usage.partition), *(value_of(usage.partitions) or ()))
+        if partition
+    ]
 
 
 def reruns_of(action: Action) -> list[Rerun]:
@@ -153,11 +163,15 @@ def _ask_airflow(action: Action, rerun: Rerun, fellows: list[Rerun], now: dateti
 def _follow(rerun: Rerun, now: datetime) -> str:
     """Notes its new run once that has succeeded. Returns why it failed, if it did."""
     is_new = Q(started_at__gt=rerun.after) | Q(started_at=None, happened_at__gt=rerun.after)
-    newer = _tries(rerun).filter(is_new).order_by("-happened_at")
-    if succeeded := newer.filter(state=State.SUCCEEDED).first():
-        rerun.new_run_id = str(succeeded.id)
+    newer = list(_tries(rerun).filter(is_new).order_by("-happened_at")[:RUNS_READ])
+    # Only its partitions tell a run that a webhook started from the job's other runs.
+    wanted = set() if rerun.task else set(filter(None, rerun.partition.split(",")))
+    newer = [r for r in newer if not (wanted and r.has_outputs) or wanted & {*partitions_of(r)}]
+    succeeded = [run for run in newer if run.state == State.SUCCEEDED]
+    if succeeded and wanted <= {each for run in succeeded for each in partitions_of(run)}:
+        rerun.new_run_id = str(succeeded[0].id)
         return ""
-    last = newer.first()
+    last = next((run for run in newer[:1] if run.state != State.SUCCEEDED), None)
     if last and last.ended_at and not attempt_of(last).will_be_retried:
         # Clearing a task gives it its own retries again, which its events do not show.
         state = read_task(_airflow_of(rerun), rerun.task).state if rerun.task else "failed"
@@ -170,13 +184,9 @@ def _follow(rerun: Rerun, now: datetime) -> str:
 
 def _tries(rerun: Rerun) -> QuerySet[Run]:
     run = _run_of(rerun)
-    tries = same_work(run)
     if not rerun.task and run.interval_start:  # A webhook may start it in any way.
-        tries = Run.objects.filter(job=run.job_id, interval_start=run.interval_start)
-    if not (rerun.partition and not rerun.task):
-        return tries
-    written = Access.objects.filter(activity_id__in=tries.values("id"), partition=rerun.partition)
-    return tries.filter(Q(id__in=written.values("activity_id")) | Q(has_outputs=False))
+        return Run.objects.filter(job=run.job_id, interval_start=run.interval_start)
+    return same_work(run)
 
 
 def _latest(rerun: Rerun, action: Action) -> datetime:

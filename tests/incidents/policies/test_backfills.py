@@ -4,7 +4,7 @@ import pytest
 
 from accounts.models import Team, User
 from tests.airflow import DAY, TODAY
-from tests.factories import check_run, dataset, failure, minutes, run_event, schema
+from tests.factories import check_run, dataset, failure, minutes, run_event, run_id, schema
 
 HOUR = timedelta(hours=1)
 
@@ -176,3 +176,41 @@ def test_a_mute_leaves_alone_what_is_not_downstream(api, shop, work, now, hook, 
     work()
     assert any("unrelated" in each["data"]["title"] for each in on_call.received)
     assert [each["muted_until"] for each in api.incidents()] == [None, None]
+
+
+@pytest.mark.parametrize("named_by", ["path", "facet"])
+def test_partitions_are_rebuilt_through_a_webhook(
+    api, clock, hook, work, now, post, action, named_by
+):
+    def part(name, day):
+        if named_by == "path":
+            return dataset(f"{name}/dt=2026-02-{day}", "s3://lake")
+        usage = {"headwater_usage": {"partitions": [{"key": f"dt=2026-02-{day}"}]}}
+        return dataset(name, "s3://lake") | {"outputFacets": usage}
+
+    def build(name, day, at):
+        inputs = [part("raw", day)] if name == "clean" else []
+        return run_event(at=at, job=name, inputs=inputs, outputs=[part(name, day)])
+
+    def asked_for():
+        return [(each["job"], each["partition"]) for each in runner.received[-1]["data"]["runs"]]
+
+    runner = hook("runner")
+    events = [
+        build(name, day, TODAY.replace(month=2, day=day + 1, hour=hour))
+        for day in range(20, 25)
+        for hour, name in enumerate(("raw", "clean"))
+    ]
+    api.send(*events)
+    days = {"start": "2026-02-21", "end": "2026-02-23"}
+    post(f"runs/{run_id(events[0])}/actions", action="backfill", webhook="runner", **days)
+    post(f"actions/{action('backfill')['id']}/approve")
+    for name in ("raw", "clean"):
+        work()
+        assert asked_for() == [(name, "dt=2026-02-21"), (name, "dt=2026-02-22")]
+        api.send(build(name, 21, now()), build(name, 25, now()))
+        work()
+        assert (asked_for()[0][0], action("backfill")["state"]) == (name, "under_way")
+        api.send(build(name, 22, now()))
+    work()
+    assert action("backfill")["result"] == "Published raw, clean, by 4 runs."
