@@ -6,7 +6,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from accounts.access import Request, check_access, is_api
+from accounts.access import Request, check_access, is_api, refuse
 from accounts.audit import audit
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,10 @@ class AccessMiddleware:
     def process_view(
         self, request: Request, view: Callable[..., Any], *_: object
     ) -> HttpResponse | None:
-        return guarded(request, view)
+        # No stored text holds a NUL, and PostgreSQL cannot even be asked for one.
+        has_nul = "\0" in request.path or "%00" in request.META.get("QUERY_STRING", "")
+        refusal = guarded(request, view)
+        return refusal or (refuse(request, 400, "The address holds a NUL.") if has_nul else None)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return database_is_down(request, error) if isinstance(error, DATABASE_IS_DOWN) else None

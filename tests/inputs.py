@@ -32,7 +32,11 @@ def events():
     now = timezone.now()
     written = dataset(
         "orders",
-        schema={"fields": [{"name": "amount", "type": "int", "description": "Cents"}]},
+        schema={
+            "fields": [
+                {"name": name, "type": "int", "description": "Cents"} for name in ("amount", "fee")
+            ]
+        },
         documentation={"description": "One row an order"},
         ownership={"owners": [{"name": "Shop", "type": "TEAM"}]},
         tags={"tags": [{"key": "area", "value": "sales"}]},
@@ -58,8 +62,9 @@ def events():
         "headwater_measures": {"stages": [{"name": "Copy", "seconds": 3}]},
         "unknown": {"any": "thing"},
     }
+    read, copy = ["raw", dataset("feed", "kafka://bus:9092")], written | {"name": "copy"}
     return [
-        run_event(kind, now, "build", ["raw"], [written], None, job, **facets)
+        run_event(kind, now, "build", read, [written, copy], None, job, **facets)
         for kind in ("COMPLETE", "FAIL")
     ]
 

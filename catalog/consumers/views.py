@@ -16,7 +16,7 @@ from catalog.paging import paginate
 @allow(GET=READERS)
 def consumer_list(request: Request) -> HttpResponse:
     context: dict[str, object] = {}
-    if reference := request.GET.get("dataset", "").replace("\0", "").strip():
+    if reference := request.GET.get("dataset", "").strip():
         try:
             dataset = find_dataset(Asset.objects.visible_to(request.actor).datasets(), reference)
             return redirect("consumer-new", dataset.id)

@@ -64,7 +64,7 @@ def graph_page(request: Request) -> HttpResponse:
 def _start_page(request: Request) -> HttpResponse:
     assets = Asset.objects.visible_to(request.actor).datasets().defer("description")
     context: dict[str, Any] = {"unread_count": unread_sql(request.actor).count()}
-    if words := request.GET.get("q", "").replace("\0", "").strip():
+    if words := request.GET.get("q", "").strip():
         try:
             return redirect(f"{reverse('lineage')}?focus={find_dataset(assets, words, False).id}")
         except NoSuchDataset:

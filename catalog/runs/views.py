@@ -11,7 +11,7 @@ from catalog.paging import paginate
 @allow(GET=READERS)
 def job_list(request: Request) -> HttpResponse:
     jobs = Job.objects.visible_to(request.actor).defer("details").order_by("name", "namespace")
-    if words := request.GET.get("q", "").replace("\0", "").strip():
+    if words := request.GET.get("q", "").strip():
         jobs = jobs.filter(name__icontains=words)
     page = paginate(request, jobs)
     latest = Run.objects.filter(job=OuterRef("pk")).order_by("-happened_at").values("id")[:1]

@@ -81,7 +81,7 @@ def _parse(text: str, dialect: str) -> exp.Query:
     except ParseError as error:
         near = f" near '{error.errors[0]['highlight']}'" if error.errors else ""
         raise WarehouseError(f"The SQL cannot be parsed{near}.") from None
-    except (SqlglotError, RecursionError):
+    except Exception:  # On some nonsense, sqlglot raises Python's own errors.
         raise WarehouseError("The SQL cannot be parsed.") from None
     statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1 or not isinstance(query := statements[0], exp.Query):

@@ -55,7 +55,7 @@ class ReasonSerializer(serializers.Serializer[Reason]):
     text = serializers.CharField()
 
 
-class DecisionSerializer(serializers.Serializer[Decision]):
+class GateAnswerSerializer(serializers.Serializer[Decision]):
     dataset = serializers.CharField(source="dataset.name")
     answer = serializers.ChoiceField(["yes", "no", "unknown"])
     reasons = ReasonSerializer(many=True)
@@ -68,7 +68,7 @@ class DecisionSerializer(serializers.Serializer[Decision]):
 
 
 class Gate(APIView):
-    @extend_schema(parameters=[QuestionSerializer], responses=DecisionSerializer)
+    @extend_schema(parameters=[QuestionSerializer], responses=GateAnswerSerializer)
     def get(self, request: ApiRequest) -> Response:
         """Whether a dataset or a partition may be read, and why not."""
         asked, actor = parameters_of(request, QuestionSerializer), actor_of(request)
@@ -82,12 +82,12 @@ class Gate(APIView):
             is_coming = asked["after"] and read_backlog(asked["after"]).to_apply
             reason = Reason("no_dataset", str(error), "unknown", can_pass=bool(is_coming))
             return Response(
-                DecisionSerializer(Decision(Asset(name=asked["dataset"]), [reason], None)).data
+                GateAnswerSerializer(Decision(Asset(name=asked["dataset"]), [reason], None)).data
             )
         if not is_in_scope(actor, dataset.namespace):
             raise PermissionDenied("This token may not ask about that dataset's namespace.")
         return Response(
-            DecisionSerializer(
+            GateAnswerSerializer(
                 decide(dataset, asked["partition"], timezone.now(), asked["after"])
             ).data
         )
@@ -101,7 +101,7 @@ class GateActions(APIView):
         ),
         parameters=[OpenApiParameter("action", str, "path", enum=list(ACTIONS))],
         request=dict,
-        responses=DecisionSerializer,
+        responses=GateAnswerSerializer,
     )
     def post(self, request: ApiRequest, dataset_id: int, action: str) -> Response:
         if action not in ACTIONS:
@@ -112,4 +112,4 @@ class GateActions(APIView):
         )
         if not form.submit():
             raise errors_of(form)
-        return Response(DecisionSerializer(decide(dataset, "", timezone.now())).data)
+        return Response(GateAnswerSerializer(decide(dataset, "", timezone.now())).data)

@@ -67,7 +67,7 @@ def monitors_url(watched: Asset | Job) -> str:
 def monitors_page(request: Request) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     tab = asked if (asked := request.GET.get("tab", "")) in TABS else "findings"
-    words, kind = request.GET.get("q", "").replace("\0", "").strip(), request.GET.get("kind", "")
+    words, kind = request.GET.get("q", "").strip(), request.GET.get("kind", "")
     lessons = Lesson.objects.visible_to(actor).select_related("dataset", "job")
     context: dict[str, Any] = {
         "tab": tab,

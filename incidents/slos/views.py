@@ -66,7 +66,7 @@ def edit_objective(request: Request, objective_id: int | None = None) -> HttpRes
     return edit_definition(request, BrowserObjectiveForm, objective, "slos")
 
 
-class StandingSerializer(serializers.Serializer[Standing]):
+class SloSerializer(serializers.Serializer[Standing]):
     id = serializers.IntegerField(source="objective.id")
     name = serializers.CharField(source="objective.title")
     subject = serializers.IntegerField(source="objective.asset_id")
@@ -85,7 +85,7 @@ class StandingSerializer(serializers.Serializer[Standing]):
 class ObjectiveList(generics.ListAPIView[Any]):
     """Each SLO, as it stands in its current window."""
 
-    serializer_class = StandingSerializer
+    serializer_class = SloSerializer
 
     def get_queryset(self) -> Any:
         return listed_objectives(actor_of(self.request))

@@ -36,7 +36,10 @@ class Value:
     def text(self) -> str:
         if not isinstance(self.node, yaml.ScalarNode):
             raise self.problem("Give one value, not a list or a mapping.")
-        return "" if self._is_null else HIDDEN_VARIABLE.sub(self._fill, self.node.value).strip()
+        text = "" if self._is_null else HIDDEN_VARIABLE.sub(self._fill, self.node.value).strip()
+        if "\0" in text:
+            raise self.problem("It holds a NUL character.")
+        return text
 
     def items(self) -> list["Value"]:
         """A list's entries. One value stands for a list of one."""

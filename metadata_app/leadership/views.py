@@ -124,5 +124,4 @@ def exported(table: Table, team: str | None) -> Iterator[tuple[object, ...]]:
 
 def _team(request: Request) -> str | None:
     """The empty name stands for what has no owner."""
-    team = request.GET.get("team")
-    return team and team.replace("\0", "")
+    return request.GET.get("team")

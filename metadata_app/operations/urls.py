@@ -10,6 +10,8 @@ from metadata_app.operations.health import healthz
 from metadata_app.operations.metrics import metrics
 from metadata_app.retention.views import retention_page
 
+api_docs = SpectacularSwaggerSplitView.as_view(template_name="metadata_app/api_docs.html")
+
 urlpatterns = [
     *records.urlpatterns,
     path("api/v1/leadership", allow(GET=READERS)(FigureList.as_view())),
@@ -19,5 +21,5 @@ urlpatterns = [
     path("settings/audit/", audit_page, name="audit"),
     path("api/v1/audit", allow(GET=ADMINS)(AuditList.as_view())),
     path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view()), name="schema"),
-    path("api-docs/", allow(GET=READERS)(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+    path("api-docs/", allow(GET=READERS)(api_docs), name="api-docs"),
 ]

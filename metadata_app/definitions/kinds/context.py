@@ -56,7 +56,7 @@ class Context:
 
 def name_in(value: Value) -> str:
     text = value.text()
-    if not 0 < len(text) <= MAX_NAME_LENGTH or "\0" in text:
+    if not 0 < len(text) <= MAX_NAME_LENGTH:
         raise value.problem(f"Give a name, of at most {MAX_NAME_LENGTH:,} characters.")
     return text
 
