@@ -22,6 +22,7 @@ NAMES = (
     "quiet",
     "alerting",
     "status",
+    "console",
     "policies",
     "search",
 )

@@ -202,6 +202,7 @@ class Access(models.Model):
             models.Index(
                 fields=["name", "loaded_at"],
                 condition=Q(loaded_at__isnull=False),
+                include=["row_count"],
                 name="access_loads",
             ),
             models.Index(

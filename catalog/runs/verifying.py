@@ -51,7 +51,7 @@ CHECKS = f"""
     LATERAL ({CHECKS_OF_RUN}) AS found,
     LATERAL (SELECT * FROM catalog_check WHERE key = found.check_key OFFSET 0) AS known,
     LATERAL (SELECT name FROM catalog_datasetname WHERE key = known.name_id OFFSET 0) AS name
-    ORDER BY array_position(%(worst_first)s::text[], result::text), 1, 2, 3, 4
+    ORDER BY 1, 2, 3, 4
 """
 # A rerun is best set beside the run of the same interval, and a part beside the same part.
 LAST_VERIFIED = f"""
@@ -77,7 +77,9 @@ LAST_VERIFIED = f"""
     ) AS run
     WHERE coalesce(
         (SELECT is_good FROM catalog_mark WHERE subject = run.id),
-        run.state = 'succeeded' AND NOT run.has_failing_check AND NOT EXISTS (
+        run.state = 'succeeded' AND NOT jsonb_path_exists(
+            run.facts::jsonb, '$.details.checks[2][*].result ? (@ == "fail" || @ == "error")'
+        ) AND NOT EXISTS (
             SELECT FROM ({CHECKS_OF_RUN}) AS found WHERE result IN ('fail', 'error') OFFSET 0
         )
     )
@@ -105,16 +107,17 @@ class Standing:
 
 def checks_of(run: Run) -> list[RunCheck]:
     """Worst first."""
-    rows = sql.query(CHECKS, run=run.id, worst_first=Result.values)
+    rows = sql.query(CHECKS, run=run.id)
     found = [RunCheck(*(*row[:-1], row[-1] and UUID(row[-1]))) for row in rows]
-    if not found and (own := run.activity.details.checks):  # They name no dataset.
-        return [
+    own = run.activity.details.checks
+    if own and all(check.run_id != run.id for check in found):  # They name no dataset.
+        found += [
             RunCheck(
                 "", each.kind, each.column, each.title, each.result, each.failure_count, run.id
             )
             for each in own.value
         ]
-    return found
+    return sorted(found, key=lambda check: Result.values.index(check.result))
 
 
 def standing_of(run: Run, checks: list[RunCheck]) -> Standing:

@@ -18,7 +18,7 @@ from catalog.assets.lookup import get_dataset
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.assets.restricting import withhold_errors
 from catalog.models import Access, Asset, Job, Run, State
-from catalog.paging import paginate
+from catalog.paging import PAGE_SIZE, paginate
 from catalog.runs.meaning import label
 from catalog.runs.versions import uses_of
 from metadata_app.console.asking import ALL, Moment, Scope, ScopeQuery, asked_of_page, choices, text
@@ -29,8 +29,9 @@ MORE_FILTERS = (
     *("namespace", "tag", "host", "revision", "partition", "retries", "since", "until"),
     *("version", "use", "schema_mismatch"),
 )
-# Beyond this many runs with a label, reading them all costs more than going back through time.
-FEW_WITH_A_LABEL = 20_000
+# A label that fills a page from the latest runs, or that very many have, is found soonest by going
+# back through time. Any other is looked up.
+LATEST_RUNS, FEW_WITH_A_LABEL = 15_000, 20_000
 Runs = QuerySet[Run, Run]
 
 # A run that declares its schema's version is held to it: `v2`, `2` and `2.0.0` are one version.
@@ -62,6 +63,11 @@ MISMATCHED = r"""
         AND finding.dataset_id IN (
             SELECT dataset_id FROM catalog_registration WHERE expected_version <> ''
         )
+"""
+FILLS_A_PAGE = """
+    SELECT FROM (SELECT labels FROM catalog_run ORDER BY happened_at DESC LIMIT %(latest)s) AS run
+    WHERE labels @> ARRAY[%(label)s]
+    OFFSET %(page)s LIMIT 1
 """
 LABELLED = """
     SELECT id FROM (
@@ -191,9 +197,10 @@ def _of_revision(start: str) -> Q:
 def _labelled(kind: str, text: str) -> Q:
     """PostgreSQL takes a label to be spread over all time, but a partition's runs lie together."""
     wanted = label(kind, text)
-    ids = [id_ for (id_,) in sql.query(LABELLED, label=wanted, limit=FEW_WITH_A_LABEL)]
-    if len(ids) < FEW_WITH_A_LABEL:
-        return Q(id__any=ids) if ids else Q(pk__in=[])
+    if not sql.query(FILLS_A_PAGE, label=wanted, latest=LATEST_RUNS, page=PAGE_SIZE):
+        ids = [id_ for (id_,) in sql.query(LABELLED, label=wanted, limit=FEW_WITH_A_LABEL)]
+        if len(ids) < FEW_WITH_A_LABEL:
+            return Q(id__any=ids) if ids else Q(pk__in=[])
     return Q(labels__contains=[wanted])
 
 

@@ -59,6 +59,16 @@ def record_everything():
     return run
 
 
+def test_a_run_tells_its_config_without_secrets(emitted, monkeypatch):
+    monkeypatch.setenv("HEADWATER_CONFIG_RELEASE", "v7")
+    with headwater.run("load", config={"batch": 500, "db_password": "hunter2hunter2"}):
+        pass
+    context = emitted.runs[0].facets["headwater_context"]
+    assert (context["configRelease"], context["config"]["batch"]) == ("v7", "500")
+    assert "hunter2" not in json.dumps(emitted.events)
+    assert_valid(emitted.events)
+
+
 def test_a_run_records_everything(emitted):
     record_everything()
     [run] = emitted.runs

@@ -99,6 +99,14 @@ def test_the_baseline_passed_its_later_tests_or_was_marked(api, clock, signed_in
     assert AuditEntry.objects.filter(action="verification.marked").count() == 3
 
 
+def test_a_failed_test_that_names_no_dataset_still_counts(api, clock):
+    failed = {"tests": [{"name": "totals", "status": "fail"}]}
+    runs = [run_event(at=minutes(-2)), run_event(at=minutes(-1), test=failed), run_event()]
+    api.send(*runs)
+    assert not api.get(f"runs/{run_id(runs[1])}/manifest")["standing"]["is_verified"]
+    assert api.get(f"runs/{run_id(runs[2])}/comparison")["before"]["id"] == run_id(runs[0])
+
+
 def test_a_rerun_is_set_beside_the_run_of_its_own_interval(api, clock):
     def of_day(day, at):
         interval = {"nominalStartTime": (NOON - timedelta(days=day)).isoformat()}

@@ -1,0 +1,77 @@
+"""On-call's ways through the console, in Chromium, on the demo."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
+
+
+def card(page, heading):
+    return page.locator(".card", has=page.get_by_role("heading", name=heading))
+
+
+def test_a_red_cell_is_two_clicks_from_the_error(visit):
+    page = visit("viewer", "/heatmaps/?by=day")
+    row = page.get_by_role("row", name="ingest.load_orders")
+    row.get_by_role("link", name=re.compile(r": [2-9] of \d+ failed")).first.click()
+    page.get_by_role("link", name="ingest.load_orders", exact=True).first.click()
+    expect(page.locator("#error")).to_contain_text("Can't connect to MySQL server")
+    expect(page.locator("#error")).to_be_in_viewport()
+
+    page.goto("/heatmaps/")
+    page.locator("tbody tr").first.locator(".cell[data-health=red]").last.click()
+    expect(page.locator("#error")).to_contain_text("AccessDenied")  # Alone in its cell: one click.
+
+
+def test_a_rerun_leads_to_its_cause(visit):
+    page = visit("viewer", "/incidents/")
+    page.get_by_role("heading", name="Incidents", exact=True).wait_for()
+    page.keyboard.press("/")
+    page.keyboard.type("book_revenue")
+    page.locator("#destinations").get_by_role("link", name="daily_close.book_revenue").click()
+    expect(page.locator(".chart .legend")).to_contain_text("p95")
+    page.get_by_role("row", name="Attempt 2").get_by_role("link").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download manifest").click()
+    manifest = json.loads(download.value.path().read_text())
+    assert [each["version"] for each in manifest["inputs"]] == ["398", "399"]
+
+    page.get_by_role("link", name="Compare with last good").click()
+    expect(page.locator(".answer")).to_contain_text("version 399 of finance.dim_currencies")
+    expect(card(page, "Counts")).to_contain_text(re.compile(r"revenue \(EUR\).*\+3\.0%", re.S))
+    expect(page.locator("#same")).to_contain_text("Code, SQL, Config")
+    page.get_by_role("link", name="The run that made the new one").click()
+    expect(page.locator("#log")).to_contain_text("the feed's rate for GBP was wrong")
+
+
+def test_a_refresh_keeps_the_filter_the_scroll_and_the_focus(visit):
+    page = visit("viewer", "/")
+    page.get_by_label("Team").select_option("Finance")
+    expect(page).to_have_url(re.compile("team=Finance"))
+    page.set_viewport_size({"width": 1_000, "height": 400})
+    link = page.locator("#late").get_by_role("link").last
+    link.focus()
+    top = page.evaluate("scrollY")
+    page.locator("#live").evaluate("region => region.dataset.old = ''")
+    expect(page.locator("[data-old]")).to_have_count(0)
+    expect(link).to_be_focused()
+    assert page.evaluate("scrollY") == top > 0
+    expect(page.locator("#late")).not_to_contain_text("stock_raw")
+
+
+def test_the_keyboard_reaches_a_cell_and_a_destination(visit):
+    page = visit("viewer", "/heatmaps/")
+    page.locator(".heatmap tbody a").first.focus()
+    for key in ("ArrowRight", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.locator("tbody tr").nth(1).locator(".cell").first).to_be_focused()
+    page.keyboard.press("Control+k")
+    page.keyboard.type("load_payments failed")
+    expect(page.locator("#destinations")).to_contain_text("Incident")
+    for key in ("ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page).to_have_url(re.compile(r"/(incidents|jobs|datasets)/[\w-]+/$"))
+    expect(page.locator("h1")).to_contain_text("payments")
