@@ -58,7 +58,9 @@ class Side(NamedTuple):
 
 
 def compare_sides(sides: list[Side]) -> Comparison:
-    different, same, unknown = [], [], []
+    different: list[Aspect] = []
+    same: list[str] = []
+    unknown: list[str] = []
     for side in sides:
         subjects = dict.fromkeys([*side.after, *side.before])
         pairs = ((each, side.before.get(each), side.after.get(each)) for each in subjects)
@@ -227,7 +229,7 @@ def _as_version(subject: str, before: _Read | None, after: _Read | None) -> Chan
 
 
 def _positions(run: RunManifest) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for name, read in _named(run.inputs):
         found |= {
             f"{name}, partition {p.partition}": f"{p.start} to {p.end}" for p in read.positions

@@ -95,7 +95,7 @@ class RunCheck:
     title: str
     result: str
     failure_count: int | None
-    run_id: UUID | None
+    run_id: str | None
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,12 @@ class Standing:
 def checks_of(run: Run) -> list[RunCheck]:
     """Worst first."""
     rows = sql.query(CHECKS, run=run.id)
-    found = [RunCheck(*(*row[:-1], row[-1] and UUID(row[-1]))) for row in rows]
-    own = run.activity.details.checks
-    if own and all(check.run_id != run.id for check in found):  # They name no dataset.
+    found = [RunCheck(*row) for row in rows]
+    own, run_id = run.activity.details.checks, str(run.id)
+    if own and all(check.run_id != run_id for check in found):  # They name no dataset.
         found += [
             RunCheck(
-                "", each.kind, each.column, each.title, each.result, each.failure_count, run.id
+                "", each.kind, each.column, each.title, each.result, each.failure_count, run_id
             )
             for each in own.value
         ]

@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from catalog import sql
 from catalog.models import Access, Asset
 
-READS_SEARCHED = 2_000
+READS_SEARCHED, MOST_LOADS_A_VERSION = 2_000, 20
 LONGEST_READ = timedelta(days=2)
 
 ORIGINS = """
@@ -123,7 +123,7 @@ def uses_of(dataset: Asset, version: str) -> QuerySet[Access]:
     loads = accesses.filter(loaded_at__isnull=False)
     made = loads.filter(Q(version=version) | by_run).values_list("loaded_at", "version")
     wanted = Q(version=version) | by_run
-    for loaded_at, named in sorted(made, key=lambda load: load[0])[-20:]:
+    for loaded_at, named in made.order_by("-loaded_at")[:MOST_LOADS_A_VERSION]:
         later = loads.filter(loaded_at__gt=loaded_at).order_by("loaded_at")
         unnamed = Q(is_output=False, version=None, first_at__gte=loaded_at)
         unnamed &= Q(happened_at__gte=loaded_at)

@@ -76,7 +76,7 @@ def asked_of_page(
 ) -> tuple[dict[str, Any], list[str]]:
     """The parameters that could be read, and a sentence on each that could not."""
     query = request.GET.copy()
-    for name in [name for name, value in query.items() if not value.strip()]:
+    for name in [name for name, value in query.items() if not str(value).strip()]:
         del query[name]
     asked = shape(data=query)
     if asked.is_valid():

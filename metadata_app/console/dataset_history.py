@@ -51,7 +51,7 @@ class PastResult:
     result: str
     failure_count: int | None
     checked_at: datetime
-    run_id: UUID | None
+    run_id: str | None
 
 
 def versions_page_of(dataset: Asset, asked: dict[str, Any]) -> Page:
@@ -71,7 +71,7 @@ def results_page_of(dataset: Asset, asked: dict[str, Any]) -> Page:
         offset=(asked["page"] - 1) * PAGE_SIZE,
         limit=PAGE_SIZE + 1,
     )
-    found = [PastResult(*(*row[:-1], row[-1] and UUID(row[-1]))) for row in rows[:PAGE_SIZE]]
+    found = [PastResult(*row) for row in rows[:PAGE_SIZE]]
     return Page(found, asked["page"], has_next=len(rows) > PAGE_SIZE)
 
 

@@ -92,7 +92,7 @@ class RunQuery(ScopeQuery):
     retries = serializers.IntegerField(
         required=False, min_value=0, max_value=10**6, help_text="At least this many before it."
     )
-    parent = serializers.UUIDField(required=False)
+    parent = serializers.UUIDField(required=False)  # type: ignore[assignment]
     schema_mismatch = serializers.BooleanField(
         required=False, help_text="It wrote a schema version that a consumer does not expect."
     )

@@ -144,7 +144,9 @@ def test_no_page_has_a_serious_fault(demo, browser):
     for path in (path for paths in crawl.pages.values() for path in paths):
         page.set_viewport_size(WIDE)
         page.emulate_media(color_scheme="light")
-        import time; print(time.time(), path, file=open('/tmp/s/console-axe.progress','a'))  # TEMP
+        import time
+
+        print(time.time(), path, file=open("/tmp/s/console-axe.progress", "a"))  # TEMP
         page.goto(path)
         complaints = complaints_about(page)
         page.set_viewport_size(PHONE)

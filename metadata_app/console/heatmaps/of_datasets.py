@@ -223,7 +223,7 @@ def _findings(
         dataset__id__any=[each.id for each in datasets],
         started_at__lt=edges[-1],
     ).only("dataset", "kind", "severity", "summary", "started_at", "ended_at")
-    found = {}
+    found: dict[tuple[int | None, int], Finding] = {}
     for finding in sorted(findings, key=lambda f: (severity_of(f) == Health.RED, f.started_at)):
         last_at = max(finding.started_at, (finding.ended_at or window.now) - timedelta.resolution)
         first, last = (bisect_right(edges, at) - 1 for at in (finding.started_at, last_at))

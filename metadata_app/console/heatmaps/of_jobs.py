@@ -116,7 +116,7 @@ def slowness(window: Window, scope: Scope, offset: int, limit: int) -> list[Heat
     rows = []
     for key, namespace, name, p95 in jobs:
         cells = [
-            _slowness(*found.get((key, column), (0, None)), p95=p95, url=url)
+            _slowness(p95, url, *found.get((key, column), ()))
             for column, url in enumerate(_links(key, window, scope))
         ]
         usual = (
@@ -126,7 +126,9 @@ def slowness(window: Window, scope: Scope, offset: int, limit: int) -> list[Heat
     return rows
 
 
-def _slowness(count: int, longest: timedelta | None, p95: float | None, url: str) -> HeatmapCell:
+def _slowness(
+    p95: float | None, url: str, count: int = 0, longest: timedelta | None = None
+) -> HeatmapCell:
     if not count:
         return HeatmapCell(EMPTY, "no run", url)
     if longest is None or longest < timedelta(0):
