@@ -2248,6 +2248,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("loaded_at__isnull", False)),
                 fields=["name", "loaded_at"],
+                include=("row_count",),
                 name="access_loads",
             ),
         ),

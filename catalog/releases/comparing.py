@@ -76,6 +76,12 @@ class _Contents:
     catalog: _Catalog
 
 
+def may_see_releases(actor: Actor, *releases: Release) -> bool:
+    """Its files hold the SQL and the errors of every model in its warehouse."""
+    namespaces = {release.namespace for release in releases}
+    return may_see_datasets(actor, restricted().filter(names__namespace__in=namespaces))
+
+
 def standing_of(release: Release) -> Standing:
     if marked := marked_standing(release.key):
         return marked
@@ -98,9 +104,7 @@ def last_verified_before(release: Release) -> Release | None:
 
 
 def compare_releases(before: Release, after: Release, actor: Actor) -> comparing.Comparison:
-    """Raises Restricted: a manifest holds the SQL of every model."""
-    namespaces = {before.namespace, after.namespace}
-    require(may_see_datasets(actor, restricted().filter(names__namespace__in=namespaces)))
+    require(may_see_releases(actor, before, after))
     both = [
         _Contents(
             release,

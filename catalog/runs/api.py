@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from catalog.api import actor_of
+from catalog.assets.restricting import WITHHELD, may_see_run
 from catalog.models import Job, Run
 from catalog.runs.details import failure_of
 
@@ -40,6 +41,8 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
     def get_error(self, run: Run) -> str | None:
         failure = failure_of(run)
+        if failure and not may_see_run(self.context["actor"], run.id):
+            return WITHHELD
         return failure.message if failure else None
 
 
@@ -47,5 +50,6 @@ class RunDetail(APIView):
     @extend_schema(responses=RunSerializer)
     def get(self, request: Request, run_id: UUID) -> Response:
         """A run, by the id that its producer gave it."""
-        runs = Run.objects.visible_to(actor_of(request)).select_related("job")
-        return Response(RunSerializer(get_object_or_404(runs, id=run_id)).data)
+        actor = actor_of(request)
+        run = get_object_or_404(Run.objects.visible_to(actor).select_related("job"), id=run_id)
+        return Response(RunSerializer(run, context={"actor": actor}).data)

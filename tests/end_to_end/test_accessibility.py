@@ -23,6 +23,8 @@ VIEWS = ("tab", "kind", "view")
 BY_THEME_OR_WIDTH = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
 EXAMPLES_OF_A_RECORD = 3
 RECORDS = ("runs/<uuid:run_id>/", "incidents/<int:incident_id>/")
+# The API, pictures, and the redirects to and from a provider of single sign-on.
+NO_PAGE = re.compile(r"^/api/v1/|\.svg$|^/sign-in/sso/")
 SECRET_LINKS = """
 from datetime import timedelta
 from django.utils.timezone import now
@@ -31,6 +33,7 @@ from accounts.tokens import digest_of
 from incidents.status.subscribing import CONFIRMING
 from outbox.channels.mail import UNSUBSCRIBING
 
+CheckRule.objects.update(is_set_by_yaml=False)
 never = now() + timedelta(days=999)
 DashboardTool.objects.create(name="BI", product="metabase", url="", sealed_secret="", due_at=never)
 Share.objects.create(page=StatusPage.objects.last(), digest=digest_of("s"), sealed_secret=seal("s"))
@@ -106,6 +109,7 @@ def add_what_the_demo_lacks(demo):
         - {{slo: Orders pass, dataset: shop.marts.orders, signal: quality, target: 99%}}
         - {{airflow: main, url: '{demo.url}', username: nobody, password: unused}}
         - {{channel: hook, webhook: '{demo.url}/unused'}}
+        - {{owner: Nobody, channels: [hook]}}
     """)
     shell = [sys.executable, needs.CHECKOUT / "manage.py", "shell", "-v0", "-c", SECRET_LINKS]
     environment = demo.environment | {"HEADWATER_HOME": str(demo.data)}
@@ -113,13 +117,13 @@ def add_what_the_demo_lacks(demo):
     return [*printed.split(), re.search(r"/sign-in/\S+", demo.run("login-link").stdout)[0]]
 
 
-def complaints_about(page, rules=None):
+def complaints_about(page, context=None, rules=None):
     """axe-core is sent only once to a page."""
     options = {"resultTypes": ["violations"]} | ({"runOnly": rules} if rules else {})
     axe = Axe("0") if page.evaluate("'axe' in window") else Axe()
     return [
         f"{violation['id']}: {[node['html'][:160] for node in violation['nodes'][:2]]}"
-        for violation in axe.run(page, options=options).response["violations"]
+        for violation in axe.run(page, context, options=options).response["violations"]
         if violation["impact"] in ("serious", "critical")
     ]
 
@@ -134,25 +138,26 @@ def test_no_page_has_a_serious_fault(demo, browser):
     rerun = f"/runs/{rerun['id']}/"
     crawl.follow(rerun, f"{rerun}compare/", *add_what_the_demo_lacks(demo), "/", "/jump/?q=order")
     wanted = {
-        route for route, view in routes() if "GET" in view.access_rule and "/api/v1/" not in route
+        route for route, view in routes() if "GET" in view.access_rule and not NO_PAGE.search(route)
     }
     for route in sorted(wanted):
         if route[1:] not in crawl.reached:
             crawl.guess(route)
     found = {route: "was not reached" for route in wanted if route[1:] not in crawl.reached}
 
-    for path in (path for paths in crawl.pages.values() for path in paths):
+    for path in ["/no-such-page/", *(path for paths in crawl.pages.values() for path in paths)]:
         page.set_viewport_size(WIDE)
         page.emulate_media(color_scheme="light")
-        import time
-
-        print(time.time(), path, file=open("/tmp/s/console-axe.progress", "a"))  # TEMP
         page.goto(path)
-        complaints = complaints_about(page)
+        if path == "/api-docs/":
+            page.locator(".opblock").first.wait_for()
+        # The sidebar is the same everywhere, and a third of the work.
+        context = None if path == "/" else {"exclude": [".sidebar"]}
+        complaints = complaints_about(page, context)
         page.set_viewport_size(PHONE)
         page.emulate_media(color_scheme="dark")
         page.evaluate("new Promise(requestAnimationFrame)")
-        complaints += complaints_about(page, BY_THEME_OR_WIDTH)
+        complaints += complaints_about(page, context, BY_THEME_OR_WIDTH)
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             complaints.append("is wider than a phone")
         if complaints:

@@ -144,7 +144,7 @@ def test_a_restricted_datasets_runs_keep_their_details(api, clock, signed_in):
     job = f"/jobs/{api.get('jobs')['results'][0]['key']}/"
     for path in (
         *("/", "/runs/", job, f"/{own}/", f"/{own}/compare/"),
-        *("/api/v1/runs", "/api/v1/overview", f"/api/v1/{own}/comparison"),
+        *("/api/v1/runs", "/api/v1/overview", f"/api/v1/{own}", f"/api/v1/{own}/comparison"),
     ):
         assert "secret_" in api.page(path), path
         response = viewer.get(path)
@@ -153,7 +153,7 @@ def test_a_restricted_datasets_runs_keep_their_details(api, clock, signed_in):
     assert api.get(f"{own}/manifest")["sql"] == "select secret_0"
 
 
-def test_a_release_is_compared_with_the_last_that_passed(api, clock):
+def test_a_release_is_compared_with_the_last_that_passed(api, clock, signed_in):
     def release(at, code, status, rows, **config):
         model = dbt.node("model.orders", raw_code=code, config={"materialized": "table"} | config)
         result = dbt.result("model.orders", status, adapter_response={"rows_affected": rows})
@@ -170,3 +170,11 @@ def test_a_release_is_compared_with_the_last_that_passed(api, clock):
     assert "<ins>+unique_key: id</ins>" in api.page(f"/releases/{latest}/compare/")
     api.request("POST", f"/api/v1/releases/{broken}/mark", '{"is_good": true}')
     assert api.get(f"releases/{latest}/comparison")["before"] == broken
+
+    viewer, paths = (
+        signed_in("viewer"),
+        [f"/releases/{latest}/{end}" for end in ("compare/", "manifest.json")],
+    )
+    assert [viewer.get(path).status_code for path in paths] == [200, 200]
+    api.apply("{dataset: orders, sensitivity: restricted}")
+    assert [viewer.get(path).status_code for path in paths] == [403, 403]
