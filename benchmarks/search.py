@@ -96,3 +96,6 @@ def run(folder):
         }
         for label, paths in pages.items():
             yield label, in_words([timed(path) for path in paths])
+        for key in ("unowned", "undefined", "unused", "expired", "sensitive", "suggested"):
+            slowest = max(timed(f"/curation/{key}/") for _ in range(3))
+            yield f"curation list: {key}", f"{slowest * 1000:,.0f} ms"

@@ -37,7 +37,7 @@ class OwnerField(forms.CharField):
             raise forms.ValidationError(f"'{value}' is a placeholder. Name a team or a person.")
 
 
-class WordsField(SimpleArrayField):  # type: ignore[type-arg]
+class WordsField(SimpleArrayField):
     def __init__(self, **options: Any) -> None:
         word = forms.CharField(max_length=200, required=False)
         super().__init__(word, required=False, max_length=MAX_TAGS, **options)

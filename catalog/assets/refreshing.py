@@ -167,7 +167,7 @@ def refresh_assets(
     for row in sql.query(EVIDENCE, assets=list(assets), names=list(names)):
         evidence[row[0]].append(Evidence(*row))
 
-    changed, to_index, reshaped, authors = [], [], [], {}
+    changed, to_index, reshaped, only_reshaped, authors = [], [], [], [], {}
     rules, split = Rules.load(), len(Derived._fields)
     assigner = Assigner.load()
     writers = assigner.writers_of(evidence)
@@ -181,10 +181,12 @@ def refresh_assets(
             fields = [name for name in RECORDED if getattr(derived, name) != getattr(stored, name)]
             keys = [name.key for name in evidence[stored.id]]
             authors[stored.id] = cause.author_of(keys, fields, derived.schema_id)
+            if fields == ["schema_id"] and stored.id not in reindex:
+                only_reshaped.append(stored.id)
         if derived.schema_id != stored.schema_id or not stored.name or stored.id in reindex:
             reshaped += [name.key for name in evidence[stored.id]]
     sql.upsert(Asset, changed)
-    record_revisions(authors)
+    record_revisions(authors, only_reshaped)
     mark_stale(reshaped)
     index_assets(to_index)
     return {name.key: asset_id for asset_id, names in evidence.items() for name in names}

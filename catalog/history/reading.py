@@ -7,6 +7,7 @@ from functools import cached_property
 
 import msgspec
 from django.db.models import QuerySet
+from django.utils.text import Truncator
 
 from accounts.actors import Actor
 from catalog.assets.columns import DescribedColumn, described_columns
@@ -47,7 +48,8 @@ class FactChange:
     after: str
 
     def __str__(self) -> str:
-        return f"{self.what}: {self.before[:60] or 'none'} → {self.after[:60] or 'none'}"
+        before, after = (Truncator(each or "none").chars(60) for each in (self.before, self.after))
+        return f"{self.what}: {before} → {after}"
 
 
 class Snapshot:

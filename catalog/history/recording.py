@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+import msgspec
 from django.utils import timezone
 
 from accounts.actors import Actor
 from catalog import sql
-from catalog.parsing.facts import Facts
+from catalog.parsing.facts import Column, Facts
+from catalog.schemas.diffing import compare
 
 # The fields of `Asset` that a `Revision` keeps.
 RECORDED = (
@@ -41,6 +43,22 @@ RECORD = f"""
         ORDER BY id DESC
         LIMIT 1
     ) IS NOT false
+"""
+# Two tools that take turns to spell one schema their own way would add revisions without end.
+REPEATED = """
+    SELECT asset.id, recorded.body, present.body
+    FROM unnest(%(ids)s::bigint[], %(vias)s::text[]) AS change (id, via)
+    JOIN catalog_asset AS asset USING (id)
+    JOIN catalog_content AS present ON present.digest = asset.schema_id
+    JOIN catalog_content AS recorded ON recorded.digest = (
+        SELECT schema_id FROM catalog_revision WHERE asset_id = asset.id ORDER BY id DESC LIMIT 1
+    )
+    WHERE asset.schema_id = (
+        SELECT schema_id FROM catalog_revision
+        WHERE asset_id = asset.id AND via = change.via
+        ORDER BY id DESC
+        LIMIT 1
+    )
 """
 
 
@@ -102,8 +120,14 @@ class Senders:
         }
 
 
-def record_revisions(authors: dict[int, Author]) -> None:
+def record_revisions(authors: dict[int, Author], only_reshaped: Collection[int]) -> None:
     """Call it under the catalog's lock, once these datasets' rows are up to date."""
+    if only_reshaped:
+        vias = [authors[asset_id].via for asset_id in only_reshaped]
+        for asset_id, *bodies in sql.query(REPEATED, ids=list(only_reshaped), vias=vias):
+            before, after = (msgspec.json.decode(each, type=list[Column]) for each in bodies)
+            if not compare(before, after, is_same_tool=False):
+                del authors[asset_id]
     if authors:
         rows = [{"asset_id": key, "actor": by.actor, "via": by.via} for key, by in authors.items()]
         sql.execute(RECORD, rows=sql.as_json(rows), now=timezone.now())

@@ -155,7 +155,7 @@ class Survey:
 
     def _recent_changes(self, datasets: list[Asset]) -> dict[int, list[str]]:
         revisions = Revision.objects.visible_to(self.actor).filter(asset__in=datasets)
-        changes = defaultdict(list)
+        changes: dict[int, list[str]] = defaultdict(list)
         for after, before in pairwise(revisions.select_related("schema").order_by("asset", "-id")):
             if after.asset_id == before.asset_id and after.recorded_at > self.now - RECENT:
                 by = f"{after.recorded_at:%F}, {after.actor}"

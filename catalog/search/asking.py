@@ -13,6 +13,7 @@ from catalog.search.words import WHOLE, folded, parts, phrase, stem, tokens
 
 MAX_WORDS = 12
 MAX_FORMS = 30
+MANY_COMPLETIONS = 6
 LONGEST_TERM_WORDS = 5
 SHORTEST_CORRECTED, SHORTEST_WITH_TWO_TYPOS = 4, 7
 FILLERS = frozenset(
@@ -20,11 +21,13 @@ FILLERS = frozenset(
     "we what where which with".split()
 )
 
-KNOWN = """
-    SELECT asked FROM unnest(%(words)s::text[]) AS asked
-    WHERE starts_with(
-        (SELECT min(word) FROM catalog_searchword WHERE word >= asked COLLATE "C"), asked
+COMPLETIONS = """
+    SELECT asked, ARRAY(
+        SELECT word FROM catalog_searchword
+        WHERE word >= asked COLLATE "C" AND word < (asked || chr(1114111)) COLLATE "C"
+        LIMIT %(limit)s
     )
+    FROM unnest(%(words)s::text[]) AS asked
 """
 INFLECTED = "SELECT stem, word FROM catalog_searchword WHERE stem = ANY(%(stems)s::text[])"
 VOCABULARY = "SELECT string_agg(word, ' ') FROM catalog_searchword"
@@ -38,14 +41,16 @@ class Word:
     parts: list[str]
     forms: set[str] = field(default_factory=set)  # Itself, and others with its stem.
     guesses: set[str] = field(default_factory=set)  # What may have been meant.
+    # Longer words that begin with it, or `PREFIX:*` where those are many.
+    completions: set[str] = field(default_factory=set)
     is_known: bool = True
 
     @property
     def query(self) -> str:
-        ways = [f"{self.typed}:*", *sorted(self.forms | self.guesses)]
-        if self.parts != [self.typed]:
-            ways.append(f"({' & '.join(f'{part}:*' for part in self.parts)})")
-        return f"({' | '.join(ways)})"
+        if self.parts == [self.typed]:
+            return f"({' | '.join(self.forms | self.guesses | self.completions)})"
+        by_parts = " & ".join(f"{part}:*" for part in self.parts)
+        return f"({' | '.join([f'{self.typed}:*', by_parts, *self.forms, *self.guesses])})"
 
 
 @dataclass
@@ -81,14 +86,25 @@ def concepts_in(text: str) -> list[Concept]:
     stems |= {each for _, _, others in spans for other in others for each in map(stem, other)}
     inflected = _inflected(stems)
     asked = [part for word in meant for part in word.parts]
-    known = {word for (word,) in sql.query(KNOWN, words=asked)}
+    longer = dict(sql.query(COMPLETIONS, words=asked, limit=MANY_COMPLETIONS))
     for word in meant:
         word.forms = {word.typed, WHOLE + word.typed, *inflected[stem(word.typed)]}
-        word.is_known = all(p in known or inflected[stem(p)] or not p.isalpha() for p in word.parts)
-    return [
-        Concept(words, [[{w, *inflected[stem(w)]} for w in other] for other in others], term_ids)
-        for words, term_ids, others in spans
-    ]
+        word.is_known = all(longer[p] or inflected[stem(p)] or not p.isalpha() for p in word.parts)
+        word.completions = {f"{part}:*" for part in (word.typed, *word.parts)}
+        if (
+            word.parts == [word.typed]
+            and word.typed.isalpha()
+            and len(longer[word.typed]) < MANY_COMPLETIONS
+        ):
+            word.completions = set(longer[word.typed]) - word.forms
+    concepts = []
+    for words, term_ids, others in spans:
+        forms = [
+            [set(inflected[stem(w)] if w.isalpha() else [w]) for w in other] for other in others
+        ]
+        # A synonym that no dataset has would only cost time.
+        concepts.append(Concept(words, list(filter(all, forms)), term_ids))
+    return concepts
 
 
 def guess_at(words: list[Word]) -> bool:

@@ -124,4 +124,4 @@ def _kept_cadence(rows: Traits, now: datetime) -> NDArray[np.intp]:
     period = np.maximum(rows["cadence"] / CADENCE_LEEWAY, age / PERIODS_MISSED)
     names = list(LABELS["cadence"])
     codes = np.array([CODES["cadence"].of(*names[at:]) for at in range(len(names) + 1)])
-    return codes[np.searchsorted(PERIOD_SECONDS, period)]  # NaN sorts last.
+    return np.asarray(codes[np.searchsorted(PERIOD_SECONDS, period)])  # NaN sorts last.

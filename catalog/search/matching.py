@@ -33,7 +33,7 @@ def match(concepts: list[Concept], text: str) -> tuple[Ids, Scores]:
         [
             (1.0, _any(word.forms)),
             (AS_GUESS, _any(word.guesses)),
-            (AS_PREFIX, _any(f"{part}:*" for part in {word.typed, *word.parts})),
+            (AS_PREFIX, _any(word.completions)),
             (AS_SYNONYM, _any(concept.synonym_words)),
         ]
         for concept in concepts

@@ -59,8 +59,9 @@ class Search:
         self.rows = traits_of(ids)
         self.scores = np.zeros(len(self.rows))
         if ids is not None:
-            by_id = np.argsort(ids)
-            self.scores = scores[by_id[np.searchsorted(ids[by_id], self.rows["id"])]]
+            by_id = np.zeros(ids.max(initial=0) + 1)
+            by_id[ids] = scores
+            self.scores = by_id[self.rows["id"]]
         self.faceting = Faceting(self.rows, {"environment": {PRODUCTION}} | self.chosen, self.now)
 
     def results(self, datasets: AssetQuerySet | None = None) -> Hits:
@@ -98,7 +99,7 @@ class Search:
             named = self.datasets.filter(name__contains=self.text).values_list("id", flat=True)
             return np.array(list(named), np.int64), np.zeros(len(named))
         words = [word for concept in self.concepts for word in concept.words]
-        plain = [word for each in self.concepts if not each.synonyms for word in each.words]
+        plain = [word for each in self.concepts if not each.term_ids for word in each.words]
         guess_at([word for word in plain if not word.is_known])
         ids, scores = match(self.concepts, self.text)
         # A slip can also make another word that the catalog has.

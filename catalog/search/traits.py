@@ -118,7 +118,7 @@ def traits_of(ids: Ids | None) -> Traits:
     """Of these datasets, or of all, by id. Those that are never listed are left out."""
     if ids is not None and len(ids) <= READ_DIRECTLY:
         rows = _read(ids)
-        return rows[rows["is_listed"]]
+        return rows.compress(rows["is_listed"])
     rows = _mirror.current()
     return rows.compress(rows["is_listed"] & (ids is None or np.isin(rows["id"], ids)))
 

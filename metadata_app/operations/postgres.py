@@ -25,6 +25,8 @@ SETTINGS = {
     "listen_addresses": "127.0.0.1",
     "unix_socket_directories": "",
     "max_wal_size": "2GB",
+    # Only what is used takes memory. A table over a quarter of it is read anew for each scan.
+    "shared_buffers": "512MB",
     "work_mem": "32MB",
     "random_page_cost": "1.1",
     "autovacuum_naptime": "15s",

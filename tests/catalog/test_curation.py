@@ -284,3 +284,19 @@ def test_a_term_is_found_by_its_synonyms_and_leads_to_its_links(api, orders):
     api.client.post(f"/glossary/{term['id']}/edit/", {"delete": ""})
     assert api.get("datasets", q="contact")["count"] == 0
     assert api.try_apply(text.replace("EMAIL", "nothing")).status_code == 400
+
+
+def test_tools_that_spell_one_schema_differently_add_no_history(api, clock):
+    clock(60)
+    turns = [
+        ("a", "int"),
+        ("b", "integer"),
+        ("a", "int"),
+        ("b", "integer"),
+        ("b", "text"),
+        ("a", "int"),
+    ]
+    for minute, (tool, kind) in enumerate(turns):
+        output = dataset("t", schema={"fields": [{"name": "id", "type": kind}]})
+        api.send(run_event(at=minutes(minute), outputs=[output]) | {"producer": tool})
+    assert list(Revision.objects.order_by("id").values_list("via", flat=True)) == list("abba")

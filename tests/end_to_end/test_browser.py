@@ -29,10 +29,48 @@ def test_an_analyst_searches_narrows_and_opens_a_dataset(visit):
 
     for text in ("One row per completed checkout.", "amount_cents", "Sales", "hourly", "On time"):
         expect(page.locator("main")).to_contain_text(text)
-    expect(page.locator("dt:text('Last load') + dd")).to_contain_text(re.compile("ago|just now"))
+    expect(page.locator("dt:text('Last successful load') + dd")).to_contain_text(
+        re.compile("ago|just now")
+    )
     page.get_by_label("Sections").get_by_role("link", name="Lineage").click()
     expect(page.locator(".card", has_text="Upstream").first).to_contain_text("checkout.purchases")
     expect(page.locator(".card", has_text="Downstream").first).to_contain_text("revenue_overview")
+
+
+def test_an_analyst_finds_purchases_that_are_fresh_and_not_restricted(visit):
+    page = visit("viewer", "/catalog/")
+    page.get_by_label("Search the catalog").press_sequentially("purchase")
+    expect(page.locator(".hit").first).to_contain_text("Matched")
+    expect(page.locator("#results")).to_contain_text("orders_with_card_number")
+    for facet, chosen in (("Daily or better", "cadence=daily"), ("Internal or", "=internal")):
+        page.get_by_label(facet).check()
+        expect(page).to_have_url(re.compile(chosen))
+    for text in ("One row per completed checkout.", "a synonym of purchase"):
+        expect(page.locator(".hit").first).to_contain_text(text)
+    expect(page.locator("#results")).not_to_contain_text("orders_with_card_number")
+
+
+def test_an_editor_edits_in_bulk_and_in_place_and_restores(visit):
+    page = visit("editor", "/catalog/?q=stock_counts")
+    page.get_by_label("Tick stock_counts").check()
+    page.get_by_role("button", name="Edit the ticked").click()
+    page.get_by_label("Add tags").fill("counted")
+    page.get_by_role("button", name="Save").click()
+    page.locator(".hit", has_text="counted").get_by_role("link", name="stock_counts").click()
+
+    page.get_by_label("Edit the definition").click()
+    page.get_by_label("Definition").fill("One row per **depot** and product.")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".definition strong")).to_have_text("depot")
+    page.get_by_role("row", name="on_hand").get_by_role("link", name="Edit").click()
+    page.get_by_label("Sensitivity", exact=True).select_option("Internal")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".overview")).to_contain_text("Internal")
+
+    page.get_by_role("link", name="History").click()
+    page.on("dialog", lambda question: question.accept())
+    page.locator(".card", has_text="a bulk edit").get_by_role("button", name="Restore").click()
+    expect(page.locator(".definition")).to_contain_text("from the fulfilment partner")
 
 
 def test_on_call_goes_from_the_console_to_the_error_and_what_it_holds_up(visit):
@@ -124,7 +162,7 @@ def test_an_owner_registers_a_consumer(demo, visit):
 
 def test_the_demo_has_history_and_keeps_loading(demo):
     assert demo.data == demo.home / "demo"
-    assert 44 <= demo.get("datasets", kind="dataset")["count"] <= 48
+    assert 44 <= demo.get("datasets", kind="dataset")["count"] <= 49
     oldest = min(incident["opened_at"] for incident in demo.incidents("resolved"))
     assert (datetime.now(UTC) - datetime.fromisoformat(oldest)).days >= 50
 
