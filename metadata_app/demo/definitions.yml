@@ -85,6 +85,7 @@
 - dataset: shop.raw.customers_raw
   namespace: *warehouse
   columns: [{name: email, sensitivity: confidential}]
+- {owner: Sales, contact: "#sales-data"}
 - term: Order
   definition: A checkout that a customer completed. An abandoned basket is not one.
   synonyms: [purchase, checkout]
