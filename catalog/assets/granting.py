@@ -37,7 +37,9 @@ def access_page(request: Request, dataset_id: int) -> HttpResponse:
         audit(actor, "access.revoked", dataset.address, holder=grant.holder)
         grant.delete()
     elif form.is_valid():
-        grant, _ = dataset.grants.get_or_create({"made_by": actor.name}, **form.cleaned_data)
+        grant, _ = dataset.grants.get_or_create(
+            defaults={"made_by": actor.name}, **form.cleaned_data
+        )
         audit(actor, "access.granted", dataset.address, holder=grant.holder)
     else:
         grants = dataset.grants.select_related("person", "team").order_by("id")

@@ -3,8 +3,9 @@
 from psycopg.sql import SQL, Identifier
 
 from catalog import sql
-from catalog.assets.written import set_values, values_of
+from catalog.assets.written import set_values, split_key, values_of
 from catalog.models import Curation, Promise, SearchEntry
+from catalog.models.assets import Sensitivity
 
 REPOINT = """
     UPDATE {table} SET {target} = move.survivor
@@ -19,6 +20,7 @@ REFERENCES = (
     ("catalog_metric", "dataset_id"),
     ("catalog_correction", "upstream_id"),
     ("catalog_correction", "downstream_id"),
+    ("catalog_grant", "dataset_id"),
     ("catalog_termlink", "asset_id"),
     ("catalog_curation", "successor_id"),
     ("catalog_asset", "merged_into_id"),
@@ -58,10 +60,19 @@ def repoint(survivors: dict[int, int], table: str, column: str, matching: str = 
 
 
 def _carry_over(curation: Curation, survivor_id: int) -> None:
-    """Fill the survivor's blanks. Where people wrote on both, the other's row stays as it was."""
+    """Fill the survivor's blanks, and keep the stricter class. The other's row stays as it was."""
+
+    def is_stricter(key: str, value: str) -> bool:
+        ranks = Sensitivity.values
+        return split_key(key)[1] == "sensitivity" and ranks.index(value) > ranks.index(own[key])
+
     kept, _ = Curation.objects.get_or_create(asset_id=survivor_id)
     own = values_of(kept)
-    carried = {key: value for key, value in values_of(curation).items() if key not in own}
+    carried = {
+        key: value
+        for key, value in values_of(curation).items()
+        if key not in own or is_stricter(key, value)
+    }
     set_values(kept, carried)
     kept.set_by_yaml += [key for key in carried if key in curation.set_by_yaml]
     kept.save()

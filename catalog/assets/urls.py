@@ -4,7 +4,7 @@ from django.urls import path
 
 from accounts.access import allow
 from accounts.roles import EDITORS, READERS
-from catalog.assets import curation_api, views
+from catalog.assets import curation_api, granting, views
 from catalog.assigning import views as assigning
 from catalog.classifying import views as classifying
 from catalog.glossary import views as glossary
@@ -18,6 +18,7 @@ PAGE, API = "datasets/<int:dataset_id>", "api/v1/datasets/<int:dataset_id>"
 
 urlpatterns = [
     path(f"{PAGE}/edit/", views.edit_dataset, name="dataset-edit"),
+    path(f"{PAGE}/access/", granting.access_page, name="dataset-access"),
     path(f"{PAGE}/release/", views.release_dataset, name="dataset-release"),
     path(f"{PAGE}/restore/<int:revision_id>/", restore_revision, name="dataset-restore"),
     path(f"{PAGE}/suggested-classes/", classifying.answer_suggestions, name="suggested-classes"),

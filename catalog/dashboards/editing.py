@@ -16,6 +16,7 @@ from catalog.assets.curating import curation_of, save_curation
 from catalog.assets.lookup import get_dataset
 from catalog.assets.names import reference_to
 from catalog.assets.refreshing import details_of
+from catalog.assets.restricting import may_see_sql_of, require
 from catalog.dashboards.defining import AssetForm, retire
 from catalog.dashboards.metrics import SQL_FIELDS, MetricForm
 from catalog.dashboards.readers import ApiForm, DashboardForm, ModelForm
@@ -60,6 +61,7 @@ def edit_asset(request: Request, asset_id: int) -> HttpResponse:
     asset = get_dataset(request.actor, asset_id)
     if not (defined := definition_of(asset)):
         return _override(request, asset)
+    require(may_see_sql_of(request.actor, asset))
     form = FORMS[asset.kind](request.POST or None, request.actor, initial=_initial(asset, defined))
     for name, field in form.fields.items():
         field.disabled = defined.is_set_by_yaml or name == "name"

@@ -11,6 +11,7 @@ from catalog.assets.curating import curation_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.overview import overview_of
 from catalog.assets.refreshing import details_of
+from catalog.assets.restricting import may_see_dataset, withhold_errors
 from catalog.checks.panels import checks_panel
 from catalog.classifying.suggesting import suggestions_for
 from catalog.consumers.panels import consumers_panel
@@ -56,7 +57,8 @@ def dataset_page(request: Request, dataset_id: int) -> HttpResponse:
     if dataset.kind == Kind.METRIC and request.GET.get("tab") != "monitors":
         return metric_page(request, dataset)
     crawled = next(iter(tables_of(dataset)), None)
-    tabs = [each for each in TABS if crawled or each not in SCANNED_TABS]
+    is_measured = crawled and may_see_dataset(actor, dataset)
+    tabs = [each for each in TABS if is_measured or each not in SCANNED_TABS]
     if dataset.kind not in (Kind.DATASET, Kind.METRIC) and "tab" not in request.GET:
         return render(request, "catalog/dashboards/page.html", describe(dataset, actor))
     tab = asked if (asked := request.GET.get("tab", "")) in tabs else TABS[0]
@@ -137,4 +139,5 @@ def _recent_accesses(request: Request, names: list[DatasetName]) -> list[tuple[A
     recent = [a for name in names for a in name.accesses.order_by("-happened_at")[:ROWS_SHOWN]]
     recent.sort(key=lambda access: access.happened_at, reverse=True)
     runs = Run.objects.visible_to(request.actor).for_list().in_bulk([a.activity_id for a in recent])
+    withhold_errors(request.actor, runs.values())
     return [(a, runs[a.activity_id]) for a in recent[:ROWS_SHOWN] if a.activity_id in runs]

@@ -1,6 +1,7 @@
 """Turns SQL into trees, or says why it cannot."""
 
 import logging
+import re
 
 import sqlglot
 from sqlglot import exp
@@ -23,7 +24,10 @@ def statements_of(text: str, dialect: str) -> list[exp.Expr]:
         trees = sqlglot.parse(text, read=known_dialect(dialect))
     except ParseError as error:
         at = error.errors[0] if error.errors else {}
-        where = f" at line {at['line']}, near '{at['highlight'][:40]}'" if at.get("line") else ""
+        where = f" at line {at['line']}" if at.get("line") else ""
+        # Everyone reads these reasons, and a literal may be a value of a restricted dataset.
+        if where and not re.match(r"""\w*['"]|[\d$]""", at["highlight"]):
+            where += f", near '{at['highlight'][:40]}'"
         raise BadSql(f"Not understood as {_named(dialect)}{where}.") from None
     except SqlglotError:
         raise BadSql(f"Not understood as {_named(dialect)}: is a quote left open?") from None

@@ -1,0 +1,147 @@
+"""A restricted dataset's details reach only its owners, admins and those granted."""
+
+import json
+import re
+from itertools import product
+
+import pytest
+from django.conf import settings
+from django.test import Client
+from django.utils import timezone
+
+from accounts.models import AuditEntry, Team, User
+from catalog.models import Asset, CheckRule, Event, Job, Release, Run, Scan
+from catalog.warehouses import scheduling
+from incidents.models import Finding, Incident
+from outbox.models import Message
+from tests import dbt_artifacts as dbt
+from tests.accounts.test_access import routes
+from tests.crawling import crawl
+from tests.factories import WAREHOUSE, dataset, failure, load, parent, run_event, run_id
+from tests.warehouses import Postgres
+
+MARK = re.compile(r"hush_[a-z]+")
+SKIPPED = re.compile("/sign-|/charts/")
+IDS = {
+    "dataset_id": Asset,
+    "run_id": Run,
+    "job_key": Job,
+    "incident_id": Incident,
+    "finding_id": Finding,
+    "event_id": Event,
+    "rule_id": CheckRule,
+    "scan_id": Scan,
+    "release_id": Release,
+}
+
+
+def person(name, role="viewer", teams=()):
+    user, browser = User.objects.create_user(name, role=role), Client()
+    user.teams.set(Team.objects.get_or_create(name=team)[0] for team in teams)
+    browser.force_login(user)
+    return browser
+
+
+@pytest.fixture
+def cards(api):
+    """The path of a restricted dataset's failed run."""
+    api.send(load("cards"), failed := failure("cards", timezone.now(), message="hush_error"))
+    api.apply("{dataset: cards, sensitivity: restricted, owner: Payments}")
+    return f"/runs/{run_id(failed)}/"
+
+
+def sees(browser, path):
+    return b"hush_error" in browser.get(path).content
+
+
+def test_owners_admins_and_those_granted_see_details_and_are_audited(api, cards):
+    owner, member = person("olga", "editor", ["payments"]), person("max", teams=["Payments"])
+    ana, risk, editor = person("ana"), person("rita", teams=["Risk"]), person("ed", "editor")
+    everyone = (api.client, owner, member, ana, risk, editor)
+    assert [sees(each, cards) for each in everyone] == [True] * 3 + [False] * 3
+
+    access = f"/datasets/{api.id_of('cards')}/access/"
+    assert editor.post(access, {"person": User.objects.get(username="ed").id}).status_code == 403
+    owner.post(access, {"person": User.objects.get(username="ana").id})
+    owner.post(access, {"team": Team.objects.get(name="Risk").id})
+    assert [sees(each, cards) for each in everyone] == [True] * 5 + [False]
+    owner.post(access, {"revoke": re.search(r'revoke" value="(\d+)', api.page(access))[1]})
+    assert not sees(ana, cards)
+    viewers = AuditEntry.objects.filter(action="restricted.viewed").values_list("actor", flat=True)
+    assert sorted(viewers) == ["ana", "max", "olga", "rita", "token tests"]
+
+
+def test_a_merge_keeps_the_stricter_class(api):
+    api.send(load("older"))
+    api.send(load("cards"))
+    api.apply("[{dataset: older, sensitivity: public}, {dataset: cards, sensitivity: restricted}]")
+    same = {"identifiers": [{"namespace": WAREHOUSE, "name": "older"}]}
+    api.send(run_event(outputs=[dataset("cards", symlinks=same)]))
+    assert Asset.objects.get(id=api.id_of("cards")).sensitivity == "restricted"
+
+
+def every_get():
+    for route, view in routes():
+        names = re.findall(r"<\w+:(\w+)>", route)
+        if "GET" in view.access_rule and set(names) <= IDS.keys() and not SKIPPED.match(route):
+            for ids in product(*(IDS[name].objects.values_list("pk", flat=True) for name in names)):
+                yield re.sub(r"<\w+:\w+>", "{}", route).format(*ids)
+
+
+def marks_seen_by(browser):
+    pages, downloads = crawl(browser, ["/", *every_get()], statuses=(200, 400, 403, 404, 409))
+    texts = pages | {path: each.getvalue().decode() for path, each in downloads.items()}
+    return {(mark, path) for path, text in texts.items() for mark in MARK.findall(text)}
+
+
+@pytest.mark.slow
+def test_no_page_call_export_or_alert_leaks_a_detail(api, monkeypatch, time_machine):
+    monkeypatch.setattr(scheduling, "wake_scanner", lambda source_id: None)
+    engine = Postgres(settings.DATABASE_PARAMETERS)
+    engine.run(
+        "CREATE TABLE cards AS SELECT 'hush_value' AS holder, n FROM generate_series(1, 9) n"
+    )
+    checks = """[{sql: {query: "SELECT n FROM cards WHERE holder <> 'hush_check'", name: own}}]"""
+    written = f"sensitivity: restricted, checks: {checks}, queries: {{A: select hush_sample}}"
+    engine.attach(api, f"---\n{{dataset: cards, {written}}}")
+    api.apply("{channel: c, webhook: 'http://127.0.0.1:9/', default: true}")
+    engine.scan()
+
+    now, table = timezone.now(), dataset(f"{engine.prefix}cards", engine.namespace)
+
+    def told(kind, job, name, **more):
+        sql = {"sql": {"query": f"select hush_{name}sql from (("}}
+        facets = {
+            "errorMessage": {"message": f"hush_{name}error", "stackTrace": "hush_trace"},
+            "headwater_process": {
+                "command": "x hush_command",
+                "lastLines": {"a": "error hush_log"},
+            },
+            "custom": {"a": "hush_facet"},
+        }
+        return run_event(kind, timezone.now(), job, job_facets=sql, **facets | more)
+
+    whole = told("FAIL", "dag", "parent")
+    api.send(
+        told("COMPLETE", "build", "old", inputs=["raw"], outputs=[table]),
+        told("COMPLETE", "copy", "reader", inputs=[table], outputs=["open"]),
+        told("FAIL", "build", "own", parent=parent(whole)),
+        whole,
+    )
+    model = dbt.node("model.cards", database=engine.name, compiled_code="select 'hush_model'")
+    ran = dbt.run_results(dbt.result("model.cards", "error", message="hush_dbt"))
+    dbt.send(api, dbt.manifest(model), run_results=ran, namespace=engine.namespace)
+    board = {"dashboard": "Board", "queries": {"All": "select n, 'hush_board' from cards"}}
+    api.apply(json.dumps([board, {"report": "Cards", "datasets": "cards"}]))
+    time_machine.move_to(now.timestamp() + 120)
+    api.settle()
+
+    kinds = "check ownsql ownerror parenterror trace log facet model dbt board sample"
+    assert {mark for mark, _ in marks_seen_by(api.client)} >= {
+        f"hush_{each}" for each in kinds.split()
+    }
+    assert not (leaks := sorted(marks_seen_by(person("ed", "editor")))), str(leaks)
+    assert Message.objects.exists()
+    assert not MARK.findall(str(list(Message.objects.values_list("payload"))))
+    assert not MARK.findall(json.dumps(api.get("gate", dataset="cards")))
+    assert person("ana").get("/api/v1/datasets?q=hush").json()["count"] == 0
