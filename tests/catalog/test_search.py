@@ -1,10 +1,14 @@
 import pytest
 from django.http import QueryDict
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from accounts.actors import OPERATOR
+from catalog.assets.editing import edit
 from catalog.models import Asset, Status
 from catalog.search import traits
 from catalog.search.searching import Search
+from catalog.search.words import tokens
 from tests.factories import dataset, load, minutes, run_event, schema
 
 
@@ -121,3 +125,11 @@ def test_the_rows_kept_in_memory_follow_every_change(api, clock, monkeypatch):
         assert found(api, health=health) == found(api, "watch", health=health) == ["watched"]
     Status.objects.all().delete()
     assert found(api, health="red") == []
+
+
+@settings(max_examples=40)
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=30))
+def test_any_definition_is_found_by_its_own_text(api, text):
+    orders = Asset.objects.get(id=api.id_of("shop.orders"))
+    edit(orders, {"description": text}, OPERATOR, seen=None)
+    assert "shop.orders" in found(api, text) or not tokens(text)
