@@ -21,9 +21,10 @@ from accounts.chain import purging as chain
 from accounts.chain.models import Chained
 from catalog import sql
 from catalog.ingest.applying import PARSERS
-from catalog.models import Artifact, Asset, DatasetName, Event, Job, QueuedEvent
+from catalog.models import Artifact, Asset, DatasetName, Event, Job, QueuedEvent, SearchWord
 from catalog.parsing.errors import BadEvent
 from catalog.search.indexing import index_assets
+from catalog.search.words import words
 from headwater.errors import CannotDo
 
 BLANK = "***"
@@ -96,7 +97,7 @@ def purge_secret(text: str, actor: Actor, dry_run: bool = False) -> dict[str, in
             break
     if not dry_run:
         if +found:
-            _reindex()
+            _reindex(text)
         found["audit log and history"] += chain.purge_secret(text, actor)
     return dict(+found)
 
@@ -187,8 +188,9 @@ def _purge_row(row: QuerySet[Any], fields: list[str], secret: Secret, dry_run: b
     return bool(changes)
 
 
-def _reindex() -> None:
+def _reindex(secret: str) -> None:
     """The index holds it as words, which cannot be searched for as one text."""
+    SearchWord.objects.filter(word__in=words(secret)).delete()  # Those still in use come back.
     ids = list(Asset.objects.filter(searchentry__isnull=False).values_list("id", flat=True))
     for start in range(0, len(ids), REINDEXED_AT_ONCE):
         with transaction.atomic():
