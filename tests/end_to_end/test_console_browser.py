@@ -28,7 +28,7 @@ def test_a_red_cell_is_two_clicks_from_the_error(visit):
 
 def test_a_rerun_leads_to_its_cause(visit):
     page = visit("viewer", "/incidents/")
-    page.get_by_role("heading", name="Incidents", exact=True).wait_for()
+    page.wait_for_url("/incidents/")
     page.keyboard.press("/")
     page.keyboard.type("book_revenue")
     page.locator("#destinations").get_by_role("link", name="daily_close.book_revenue").click()
@@ -49,6 +49,7 @@ def test_a_rerun_leads_to_its_cause(visit):
 
 def test_a_refresh_keeps_the_filter_the_scroll_and_the_focus(visit):
     page = visit("viewer", "/")
+    page.wait_for_url("/")
     page.get_by_label("Team").select_option("Finance")
     expect(page).to_have_url(re.compile("team=Finance"))
     page.set_viewport_size({"width": 1_000, "height": 400})
@@ -64,6 +65,7 @@ def test_a_refresh_keeps_the_filter_the_scroll_and_the_focus(visit):
 
 def test_the_keyboard_reaches_a_cell_and_a_destination(visit):
     page = visit("viewer", "/heatmaps/")
+    page.wait_for_url("/heatmaps/")  # And for its scripts.
     page.locator(".heatmap tbody a").first.focus()
     for key in ("ArrowRight", "ArrowDown"):
         page.keyboard.press(key)
