@@ -21,7 +21,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile -m "not slow"
 
 test-all: test $(PEERS)
-	$(BIN)/pytest -m slow --durations 20
+	$(BIN)/pytest -n 2 --dist loadfile -m slow --durations 20
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,13 +1,23 @@
-"""Follows every link, as one person."""
+"""Finds every route, and follows every link."""
 
 import html
 import re
 from collections import Counter
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
+from django.urls import URLResolver, get_resolver
+
 # A graph's links to its own variations, which are endless, say `nofollow`.
 LINK = re.compile(r'(?:<a (?![^>]*nofollow)[^>]*href|hx-get)="([/?][^"#]*)')
 MOST_ALIKE = 2
+
+
+def routes(resolver=None, prefix="/"):
+    for entry in (resolver or get_resolver()).url_patterns:
+        if isinstance(entry, URLResolver):
+            yield from routes(entry, prefix + str(entry.pattern))
+        else:
+            yield prefix + str(entry.pattern), entry.callback
 
 
 def crawl(client, starts=("/",), statuses=(200,)):

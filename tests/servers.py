@@ -80,14 +80,14 @@ class Server(Api):
             self.process.send_signal(signal.SIGINT)
             self.process.wait(60)
 
-    def run(self, *arguments, environment=()):
+    def run(self, *arguments, environment=(), seconds=180):
         """Run a `headwater` command on this server's folder."""
         return subprocess.run(
             [self.command, *map(str, arguments)],
             env=self.environment | dict(environment),
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=seconds,
             **self.popen,
         )
 

@@ -5,24 +5,16 @@ import re
 import pytest
 from django.http import HttpResponse
 from django.test import Client, RequestFactory
-from django.urls import URLResolver, get_resolver
 
 from accounts.access import check_access
 from accounts.actors import OPERATOR
 from accounts.models import User
 from accounts.tokens import create_token
+from tests.crawling import routes
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 RANKS = {"anonymous": 0, "ingest": 0, "stakeholder": 0, "viewer": 1, "editor": 2, "admin": 3}
 SAMPLES = {"int": "999999", "str": "x", "uuid": "00000000-0000-0000-0000-000000000000"}
-
-
-def routes(resolver=None, prefix="/"):
-    for entry in (resolver or get_resolver()).url_patterns:
-        if isinstance(entry, URLResolver):
-            yield from routes(entry, prefix + str(entry.pattern))
-        else:
-            yield prefix + str(entry.pattern), entry.callback
 
 
 def may(role, method, route):

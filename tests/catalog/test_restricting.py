@@ -15,8 +15,7 @@ from catalog.warehouses import scheduling
 from incidents.models import Finding, Incident
 from outbox.models import Message
 from tests import dbt_artifacts as dbt
-from tests.accounts.test_access import routes
-from tests.crawling import crawl
+from tests.crawling import crawl, routes
 from tests.factories import WAREHOUSE, dataset, failure, load, parent, run_event, run_id
 from tests.warehouses import Postgres
 

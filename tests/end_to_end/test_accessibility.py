@@ -13,7 +13,7 @@ from django.urls import Resolver404, resolve
 
 from tests import dbt_artifacts as dbt
 from tests import needs
-from tests.accounts.test_access import routes
+from tests.crawling import routes
 
 pytestmark = pytest.mark.slow
 

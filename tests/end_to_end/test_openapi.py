@@ -8,7 +8,7 @@ import yaml
 from playwright.sync_api import expect, sync_playwright
 
 from tests import needs
-from tests.accounts.test_access import routes
+from tests.crawling import routes
 from tests.inputs import examples
 from tests.servers import Server
 
