@@ -18,7 +18,7 @@ from catalog.assets.lookup import get_dataset
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.assets.restricting import withhold_errors
 from catalog.models import Access, Asset, Job, Run, State
-from catalog.paging import PAGE_SIZE, paginate
+from catalog.paging import PAGE_SIZE, page_number, paginate
 from catalog.runs.meaning import label
 from catalog.runs.versions import uses_of
 from metadata_app.console.asking import ALL, Moment, Scope, ScopeQuery, asked_of_page, choices, text
@@ -32,6 +32,7 @@ MORE_FILTERS = (
 # A label that fills a page from the latest runs, or that very many have, is found soonest by going
 # back through time. Any other is looked up.
 LATEST_RUNS, FEW_WITH_A_LABEL = 15_000, 20_000
+OF_ACCESSES = {"dataset", "version", "use", "since", "until"}
 Runs = QuerySet[Run, Run]
 
 # A run that declares its schema's version is held to it: `v2`, `2` and `2.0.0` are one version.
@@ -105,8 +106,8 @@ class Found:
     dataset: Asset | None
 
 
-def find_runs(actor: Actor, asked: dict[str, Any]) -> Found:
-    """Newest first. Raises ValidationError for a dataset that cannot be found."""
+def find_runs(actor: Actor, asked: dict[str, Any], needed: int | None = None) -> Found:
+    """Newest first; those past `needed` may be left out. Raises ValidationError for a dataset."""
     given = {name: value for name, value in asked.items() if value}
     scope = Scope.of(actor, given, environment=ALL)
     runs = replace(scope, tag=None).runs().order_by("-happened_at", "id")
@@ -145,7 +146,10 @@ def find_runs(actor: Actor, asked: dict[str, Any]) -> Found:
         )
     if "dataset" in given:
         dataset = _dataset(actor, given["dataset"])
-        runs = runs.filter(_using(dataset, given))
+        narrowing = (
+            given.keys() - OF_ACCESSES - ({"environment"} if not scope.environment else set())
+        )
+        runs = runs.filter(_using(dataset, given, None if narrowing else needed))
     elif "version" in given or "use" in given:
         raise serializers.ValidationError({"dataset": ["Name the dataset that is meant."]})
     is_inside = given.keys() & {"job", "parent", "dataset"}
@@ -172,15 +176,21 @@ def _dataset(actor: Actor, reference: str) -> Asset:
         raise serializers.ValidationError({"dataset": [str(error)]}) from None
 
 
-def _using(dataset: Asset, given: dict[str, Any]) -> Q:
+def _using(dataset: Asset, given: dict[str, Any], needed: int | None) -> Q:
+    names = list(dataset.names.values_list("key", flat=True))
     if "version" in given:
         accesses = uses_of(dataset, given["version"])
     else:
-        accesses = Access.objects.filter(name__in=list(dataset.names.values_list("key", flat=True)))
+        accesses = Access.objects.filter(name__in=names)
     if "use" in given:
         accesses = accesses.filter(is_output=given["use"] == "wrote")
     times = {"since": "happened_at__gte", "until": "happened_at__lt"}
     accesses = accesses.filter(**{times[name]: given[name] for name in times if name in given})
+    if needed:  # Or each of its runs would be fetched, only to be sorted. One may read and write.
+        of_runs = accesses.filter(Exists(Run.objects.filter(id=OuterRef("activity_id"))))
+        latest = of_runs.order_by("-happened_at").values_list("happened_at", flat=True)
+        if enough_at := latest[2 * len(names) * needed :].first():
+            accesses = accesses.filter(happened_at__gte=enough_at)
     return Q(Exists(accesses.filter(activity_id=OuterRef("id"))))
 
 
@@ -208,7 +218,7 @@ def _labelled(kind: str, text: str) -> Q:
 def run_list(request: Request) -> HttpResponse:
     asked, problems = asked_of_page(request, RunQuery)
     try:
-        found = find_runs(request.actor, asked)
+        found = find_runs(request.actor, asked, page_number(request) * PAGE_SIZE + 1)
     except serializers.ValidationError as error:
         found = Found(Run.objects.none(), None, None)
         problems.append(error.detail["dataset"][0])  # type: ignore[call-overload, index, arg-type]

@@ -72,6 +72,16 @@ def test_each_filter_of_the_runs_list(api, clock):
     }
 
 
+def test_a_datasets_runs_are_all_there_page_by_page(api, clock):
+    api.send(
+        *(load("t", minutes(-n), inputs=["t"]) for n in range(110)), failure("t", minutes(-200))
+    )
+    pages = [api.page("/runs/", dataset="t", page=n) for n in (1, 2, 3)]
+    assert [page.count(">build_t<") for page in pages] == [50, 50, 11]
+    assert [">Next<" in page for page in pages] == [True, True, False]
+    assert jobs(api, dataset="t", state="failed") == "build_t"
+
+
 def test_a_bad_filter_is_named(api):
     api.send(load("orders"))
     assert "since" in api.request("GET", "/api/v1/runs", since="soon").json()
