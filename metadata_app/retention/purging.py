@@ -191,7 +191,6 @@ def _purge_row(row: QuerySet[Any], fields: list[str], secret: Secret, dry_run: b
 def _reindex(secret: str) -> None:
     """The index holds it as words, which cannot be searched for as one text."""
     SearchWord.objects.filter(word__in=words(secret)).delete()  # Those still in use come back.
-    SearchWord.objects.filter(word__in=words(text)).delete()  # Those in use are learned again.
     ids = list(Asset.objects.filter(searchentry__isnull=False).values_list("id", flat=True))
     for start in range(0, len(ids), REINDEXED_AT_ONCE):
         with transaction.atomic():
