@@ -88,7 +88,6 @@ class Subjects:
 
     def values(self, route, name):
         from catalog.lists.gaps import GAPS
-
         from catalog.models import Asset, Run
         from incidents.models import Incident
         from metadata_app.leadership.figures import DEFINITIONS
