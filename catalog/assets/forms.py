@@ -62,7 +62,7 @@ class TierField(forms.TypedChoiceField):
 
 def yes_or_no(label: str, blank: str) -> forms.NullBooleanField:
     choices = [("", blank), (True, "Yes"), (False, "No")]
-    return forms.NullBooleanField(label=label, widget=forms.Select(choices=choices))
+    return forms.NullBooleanField(required=False, label=label, widget=forms.Select(choices=choices))
 
 
 class ValuesForm(forms.Form):

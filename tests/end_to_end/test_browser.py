@@ -33,8 +33,12 @@ def test_an_analyst_searches_narrows_and_opens_a_dataset(visit):
         re.compile("ago|just now")
     )
     page.get_by_label("Sections").get_by_role("link", name="Lineage").click()
-    expect(page.locator(".card", has_text="Upstream").first).to_contain_text("checkout.purchases")
-    expect(page.locator(".card", has_text="Downstream").first).to_contain_text("revenue_overview")
+    expect(page.locator(".split .card", has_text="Upstream").first).to_contain_text(
+        "checkout.purchases"
+    )
+    expect(page.locator(".split .card", has_text="Downstream").first).to_contain_text(
+        "revenue_overview"
+    )
 
 
 def test_an_analyst_finds_purchases_that_are_fresh_and_not_restricted(visit):
