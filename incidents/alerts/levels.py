@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from catalog.models import Health
@@ -10,8 +11,11 @@ from incidents.alerts import retries
 from incidents.alerts.audience import Affected
 from incidents.models import Finding, Incident, Level, Route
 from incidents.models import FindingKind as Kind
+from incidents.policies.mending import Mending
 
 LONG_STANDING = timedelta(days=7)
+# No event tells that its retry was refused, cancelled or switched off.
+WHILE_A_POLICY_RETRIES = timedelta(seconds=15)
 # One thing measured twice is no second signal: a slow run is late, and a small load is quick.
 SIGNALS: dict[str, str] = {
     **dict.fromkeys((Kind.LATE, Kind.RUN_SLOW, Kind.RUN_STUCK, Kind.LAG), "time"),
@@ -42,10 +46,9 @@ def decide(
     if firm and all(finding.kind == Kind.QUARANTINED for finding in firm):
         return Decision(Level.TICKET, "It was put in quarantine on purpose.")
     if firm:
-        if _can_wait(firm, affected, now):
-            reason = "Its orchestrator will try again, and no deadline is at risk."
-            return Decision(Level.REVIEW, reason, now + retries.LOOK_AGAIN)
-        return _by_reach(firm, affected(), now, "It")
+        return _wait_for_retries(incident, firm, affected, now) or _by_reach(
+            firm, affected(), now, "It"
+        )
     if not (learned := [f for f in standing if f.is_learned and f.kind != Kind.SUCCESS_RATE]):
         return Decision(Level.REVIEW, "It is only a warning.")
     if route and route.pages_on_learned:
@@ -59,12 +62,23 @@ def decide(
     return Decision(Level.REVIEW, "A learned monitor warns of it, and it reaches nobody.")
 
 
-def _can_wait(firm: list[Finding], affected: Callable[[], Affected], now: datetime) -> bool:
+def _wait_for_retries(
+    incident: Incident, firm: list[Finding], affected: Callable[[], Affected], now: datetime
+) -> Decision | None:
+    who, pause = "Its orchestrator", retries.LOOK_AGAIN
+    mending = cache(lambda: Mending(incident, firm, now))
     for finding in {finding.run_id: finding for finding in firm}.values():
-        run = retries.retried_run(finding, now)
-        if not run or retries.is_deadline_at_risk(run, affected().asset_ids, now):
-            return False
-    return True
+        if run := retries.retried_run(finding, now):
+            expected_at = run.happened_at + retries.USUAL_DELAY
+        elif retry := mending().retry_of(finding):
+            run, expected_at = retry
+            who, pause = "A policy", WHILE_A_POLICY_RETRIES
+        else:
+            return None
+        if retries.is_deadline_at_risk(run, expected_at, affected().asset_ids, now):
+            return None
+    reason = f"{who} will try again, and no deadline is at risk."
+    return Decision(Level.REVIEW, reason, now + pause)
 
 
 def _counts(finding: Finding) -> bool:

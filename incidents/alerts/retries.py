@@ -33,21 +33,26 @@ def retried_run(finding: Finding, now: datetime) -> Run | None:
         if attempt and attempt.will_be_retried and run.state != State.SUCCEEDED:
             # A task can refuse its retries, and then its DAG's run ends.
             is_over = any(outer.ended_at for outer in chain[position + 1 :])
-            is_expected = now - chain[0].happened_at < LONGEST_DELAY or _is_under_way(run)
+            is_expected = now - chain[0].happened_at < LONGEST_DELAY or is_under_way(run)
             return run if is_expected and not (is_over or _gave_up(run, finding)) else None
     return None
 
 
-def is_deadline_at_risk(run: Run, dataset_ids: Collection[int], now: datetime) -> bool:
-    """Whether a declared deadline falls before a retry, at the job's usual pace, could end."""
+def usual_pace(run: Run) -> timedelta:
     succeeded = Run.objects.filter(job=run.job_id, state=State.SUCCEEDED).defer("facts")
     usual = sorted(
         filter(None, (r.duration for r in succeeded.order_by("-happened_at")[:RUNS_READ]))
     )
-    pace = usual[len(usual) // 2] if usual else timedelta(0)
+    return usual[len(usual) // 2] if usual else timedelta(0)
+
+
+def is_deadline_at_risk(
+    run: Run, expected_at: datetime, dataset_ids: Collection[int], now: datetime
+) -> bool:
+    """Whether a declared deadline falls before a retry, at the job's usual pace, could end."""
     retry = _retries_of(run).filter(state=State.RUNNING).first()
-    starts_at = retry.happened_at if retry else max(run.happened_at + USUAL_DELAY, now)
-    ends_at = max(starts_at + pace, now)
+    starts_at = retry.happened_at if retry else max(expected_at, now)
+    ends_at = max(starts_at + usual_pace(run), now)
     return any(deadline <= ends_at for deadline in _deadlines(dataset_ids))
 
 
@@ -74,7 +79,7 @@ def _gave_up(run: Run, finding: Finding) -> bool:
     return any(attempt and not attempt.will_be_retried for attempt in attempts)
 
 
-def _is_under_way(run: Run) -> bool:
+def is_under_way(run: Run) -> bool:
     return _retries_of(run).filter(state=State.RUNNING, is_lost=False).exists()
 
 

@@ -89,6 +89,10 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
         drill.notes.append("No channel takes it. Give its owner one, or add a default channel.")
     if fired and not Controls.load().is_on:
         drill.notes.append("All actions are switched off, so none would be done.")
+    elif fault == Fault.FAILED_RUN and any(
+        each.name in fired and each.mode == Mode.LIVE and each.rule.retries for each in policies
+    ):
+        drill.notes.append("A real alert can wait for the policy's retries. This one does not.")
     for position, message in enumerate(messages):
         drill.alerted.append(Alerted(message.channel.name, message.notice.title, message.is_page))
         # People outside the team, such as consumers and followers, are listed and left in peace.

@@ -13,7 +13,13 @@ from incidents.models import Action, Controls, Mode, Progress
 from incidents.models.policies import UNFINISHED
 from incidents.policies.actions import VERBS, backfill
 from incidents.policies.actions.base import Declined, Step, calls_of
-from incidents.policies.actions.reruns import FAILED_AGAIN, LONGEST_STAGE, Rerun, reruns_of
+from incidents.policies.actions.reruns import (
+    FAILED_AGAIN,
+    LONGEST_STAGE,
+    Rerun,
+    is_all_asked,
+    reruns_of,
+)
 from incidents.policies.actions.telling import tell_owner
 from incidents.policies.approvals import is_still_approved, owner_of
 from incidents.policies.deciding import decide_due
@@ -90,7 +96,7 @@ def _step(action: Action, now: datetime) -> None:
 def _guard(action: Action, now: datetime) -> Step | None:
     """Looks again at all that allowed it. Returns a step if it has to wait."""
     decision, policy = action.decision, action.decision.policy
-    if _is_only_watched(action):
+    if is_all_asked(action):  # There is nothing left to stop.
         return None
     if not Controls.load().is_on:
         raise Cancelled(SWITCHED_OFF)
@@ -139,12 +145,6 @@ def _standing(action: Action, now: datetime) -> Situation:
     if policy and situation.why_over:
         raise Cancelled(situation.why_over)
     return situation
-
-
-def _is_only_watched(action: Action) -> bool:
-    """Whether all that it asks for has been asked, so that there is nothing left to stop."""
-    is_asked = all(rerun.asked_at for rerun in reruns_of(action))
-    return bool(action.began_at) and is_asked and all(c.delivered_at for c in calls_of(action))
 
 
 def _has_taken_effect(action: Action) -> bool:

@@ -100,6 +100,10 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     limit: int = USUAL_LIMIT  # Firings an hour.
 
     @property
+    def retries(self) -> bool:
+        return any(order.verb == Verb.RETRY for order in self.orders)
+
+    @property
     def trigger_in_words(self) -> str:
         later = f", {duration_in_words(self.after)} later" if self.after else ""
         return f"{Trigger(self.trigger).label}{f': {self.cron}' if self.cron else ''}{later}"

@@ -101,7 +101,7 @@ def propose(
 
 def _has_given_up(rule: Rule, situation: Situation, verdict: Verdict) -> bool:
     """Whether work that Headwater retried has failed again, and this rule retries it no more."""
-    if not any(order.verb == Verb.RETRY for order in rule.orders):
+    if not rule.retries:
         return False
     if situation.is_routine or situation.why_over:
         return False

@@ -15,6 +15,7 @@ from incidents.policies.actions.base import (
     Declined,
     Step,
     call_webhook,
+    calls_of,
     webhook_named,
     why_undelivered,
 )
@@ -78,6 +79,12 @@ def partitions_of(run: Run) -> list[str]:
 
 def reruns_of(action: Action) -> list[Rerun]:
     return msgspec.convert(action.plan.get("reruns", []), list[Rerun])
+
+
+def is_all_asked(action: Action) -> bool:
+    """Whether all that it asks for has been accepted, so that it is only watched."""
+    is_asked = all(rerun.asked_at for rerun in reruns_of(action))
+    return bool(action.began_at) and is_asked and all(c.delivered_at for c in calls_of(action))
 
 
 def advance(action: Action, now: datetime) -> Step:
