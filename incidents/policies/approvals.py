@@ -6,21 +6,11 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.models import Token, User
 from accounts.roles import Role
-from catalog.assets.owning import speaks_for
-from catalog.models import Asset
 from incidents.lifecycle import CannotChange
 from incidents.models import Action, Progress
 from incidents.models.policies import UNFINISHED
+from incidents.policies.owners import may_approve, owner_of
 from incidents.policies.recording import BEGIN_WITHIN, move
-
-
-def owner_of(action: Action) -> str:
-    dataset, incident = action.decision.dataset, action.decision.incident
-    return (dataset.owner if dataset else "") or (incident.owner if incident else "")
-
-
-def may_approve(actor: Actor, action: Action) -> bool:
-    return speaks_for(actor, Asset(owner=owner_of(action)))
 
 
 def is_still_approved(action: Action) -> bool:

@@ -10,6 +10,14 @@ from typing import Any
 from incidents.policies.signals import SIGNALS
 
 MAX_LENGTH = 2_000
+TEXT = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+# What people bring from SQL, Python, YAML's durations and word processors.
+SYNTAX_HINTS = {
+    r"[\u2018\u2019\u201c\u201d]": "Use straight quotes.",
+    r"(?i)\b(and|or|not)\b": "Write && for and, || for or, and ! for not.",
+    r"(?<![=!<>])=(?!=)": "Write == to compare.",
+    r"\b\d+[smhd]\b": 'Write a duration as duration("30m").',
+}
 
 
 class BadCondition(Exception):
@@ -23,7 +31,7 @@ class Condition:
         try:
             self._expression = _environment().compile(text or "true")
         except RuntimeError as error:
-            raise BadCondition(_explain(str(error))) from None
+            raise BadCondition(f"{_explain(str(error))} {_hints(text)}".strip()) from None
         if self._expression.return_type().name() != "BOOL":
             raise BadCondition('It must be true or false, as run.state == "failed" is.')
         compiled = self._expression.serialize()
@@ -47,6 +55,36 @@ class Condition:
 
 
 compiled = lru_cache(maxsize=2_000)(Condition)
+
+
+def check_values(text: str) -> None:
+    """Raises BadCondition for a value that CEL compiles, but that could never match or be read."""
+    for name in compiled(text).signals:
+        known = SIGNALS[name].values
+        after = rf"{name}\s*(?:[=!]=\s*{TEXT}|in\s*\[[^]]*\])"
+        for comparison in re.findall(rf"{after}|{TEXT}\s*[=!]=\s*{name}", text) if known else ():
+            for value in re.findall(TEXT, comparison):
+                if value[1:-1] not in ("", *known):
+                    raise BadCondition(f"{name} is never {value}. It is one of {', '.join(known)}.")
+    for value in re.findall(rf"\bduration\(\s*({TEXT})\s*\)", text):
+        if not _can_be_worked_out(f"duration({value}) == duration({value})"):
+            raise BadCondition(f'{value} is no duration. Use h, m and s: a day is "24h".')
+    for value in re.findall(rf"\.matches\(\s*([rR]?{TEXT})\s*\)", text):
+        if not _can_be_worked_out(f'"".matches({value})'):
+            raise BadCondition(f"{value} is no regular expression.")
+
+
+def _can_be_worked_out(text: str) -> bool:
+    try:
+        Condition(text).holds({})
+    except BadCondition:
+        return False
+    return True
+
+
+def _hints(text: str) -> str:
+    bare = re.sub(TEXT, '""', text)
+    return " ".join(hint for pattern, hint in SYNTAX_HINTS.items() if re.search(pattern, bare))
 
 
 @cache

@@ -21,9 +21,10 @@ from incidents.policies.actions.reruns import (
     reruns_of,
 )
 from incidents.policies.actions.telling import tell_owner
-from incidents.policies.approvals import is_still_approved, owner_of
+from incidents.policies.approvals import is_still_approved
 from incidents.policies.deciding import decide_due
 from incidents.policies.noting import caught_up_to
+from incidents.policies.owners import owner_of
 from incidents.policies.recording import ask_for_approval, move
 from incidents.policies.rules import Trigger, Verb
 from incidents.policies.situations import Situation, situation_of
@@ -161,7 +162,7 @@ def _plan_again(action: Action, situation: Situation, now: datetime) -> Step | N
     wanted = {rerun.work for rerun in msgspec.convert(proposal.plan["reruns"], list[Rerun])}
     action.plan, action.summary = proposal.plan, proposal.summary
     if proposal.is_destructive and not (action.approved_by and wanted <= listed):
-        ask_for_approval(action, owner_of(action), now)
+        ask_for_approval(action, now)
         return Step(Progress.AWAITING, "Its plan has grown, and needs approving again.")
     return None
 

@@ -11,6 +11,7 @@ from incidents.models.policies import UNFINISHED
 from incidents.policies.actions.base import calls_of
 from incidents.policies.actions.reruns import reruns_of
 from incidents.policies.actions.telling import tell_owner
+from incidents.policies.owners import owner_of
 from incidents.policies.rules import Verb
 from incidents.policies.situations import Situation
 from incidents.policies.weighing import RERUNNING, Verdict
@@ -39,7 +40,7 @@ def record(decision: Decision, situation: Situation, verdict: Verdict, is_live: 
         if not is_live and action.state != Progress.DECLINED:
             action.state, action.key = Progress.DRY_RUN, None
         elif action.state == Progress.AWAITING:
-            ask_for_approval(action, situation.owner, now)
+            ask_for_approval(action, now)
         elif action.state == Progress.DUE:
             action.due_at, action.expires_at = now, now + BEGIN_WITHIN
         action.save()
@@ -66,7 +67,7 @@ def in_words(verdict: Verdict, is_live: bool) -> str:
     return " ".join(sentences)
 
 
-def ask_for_approval(action: Action, owner: str, now: datetime) -> None:
+def ask_for_approval(action: Action, now: datetime) -> None:
     action.state, action.approved_by, action.approver = Progress.AWAITING, "", None
     action.due_at, action.expires_at = now, now + ANSWER_WITHIN
     facts = [
@@ -74,7 +75,8 @@ def ask_for_approval(action: Action, owner: str, now: datetime) -> None:
         ("Asked by", action.decision.actor),
         ("Expires", local_time(now + ANSWER_WITHIN, Site.load())),
     ]
-    tell_owner(action, owner, "approval_requested", f"Approve? {action.summary}", facts, now)
+    title = f"Approve? {action.summary}"
+    tell_owner(action, owner_of(action), "approval_requested", title, facts, now)
 
 
 def move(

@@ -20,7 +20,7 @@ from catalog.assets.owning import speaks_for
 from catalog.models import Asset, State
 from incidents.lifecycle import CannotChange
 from incidents.models import Action, Controls, Mode, Policy
-from incidents.policies.conditions import MAX_LENGTH, BadCondition, compiled
+from incidents.policies.conditions import MAX_LENGTH, BadCondition, check_values, compiled
 from incidents.policies.deciding import next_time
 from incidents.policies.orders import OrdersField, as_text
 from incidents.policies.rules import USUAL_LIMIT, Rule, Scope, Trigger, Verb
@@ -124,7 +124,7 @@ class PolicyForm(forms.Form):
     def clean_condition(self) -> str:
         text: str = self.cleaned_data["condition"].replace("\r\n", "\n")
         try:
-            compiled(text)
+            check_values(text)
         except BadCondition as error:
             raise forms.ValidationError(str(error)) from None
         return text

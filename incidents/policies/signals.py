@@ -25,6 +25,7 @@ class Signal(NamedTuple):
     type: type
     meaning: str
     read: Callable[[Situation], Any]  # Where there is nothing to read: None, for the type's zero.
+    values: tuple[str, ...] = ()  # All that it can be besides that, where those are few.
 
     @property
     def type_name(self) -> str:
@@ -152,7 +153,10 @@ def _impact(situation: Situation, which: Q) -> int:
 
 SIGNALS = {
     "run.state": Signal(
-        str, "running, succeeded, failed or aborted", lambda s: s.run and s.run.state
+        str,
+        "running, succeeded, failed or aborted",
+        lambda s: s.run and s.run.state,
+        tuple(State.values),
     ),
     "run.job": Signal(str, "The name of its job", lambda s: s.run and s.run.job.name),
     "run.retry_count": Signal(int, "Earlier tries at the same work, by anyone", _retry_count),
@@ -196,7 +200,10 @@ SIGNALS = {
     ),
     "incident.acknowledged": Signal(bool, "Someone has taken its incident", _is_acknowledged),
     "incident.severity": Signal(
-        str, "red or yellow; empty for no incident", lambda s: s.incident and s.incident.severity
+        str,
+        "red or yellow; empty for no incident",
+        lambda s: s.incident and s.incident.severity,
+        ("red", "yellow"),
     ),
     "impact.datasets": Signal(
         int, "Datasets and dashboards downstream", lambda s: _impact(s, ~Q(kind__in=AUDIENCES))

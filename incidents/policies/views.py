@@ -16,7 +16,7 @@ from incidents.lifecycle import CannotChange
 from incidents.models import Action, Airflow, Controls, Mode, Outcome, Policy, Progress
 from incidents.models.policies import UNFINISHED
 from incidents.policies.actions.reruns import reruns_of
-from incidents.policies.approvals import ANSWERS, may_approve, owner_of
+from incidents.policies.approvals import ANSWERS
 from incidents.policies.conflicts import conflicts_of
 from incidents.policies.connecting import AirflowForm
 from incidents.policies.figures import figures_of
@@ -27,6 +27,7 @@ from incidents.policies.filters import (
     listed_policies,
 )
 from incidents.policies.manual import RequestForm
+from incidents.policies.owners import may_approve, owner_of
 from incidents.policies.registry import PolicyForm, may_change, set_controls, set_mode
 from incidents.policies.rules import Trigger, Verb
 from incidents.policies.signals import SIGNALS
@@ -74,6 +75,7 @@ def policy_page(request: Request, policy_id: int) -> HttpResponse:
         "policy": policy,
         "figures": figures_of([policy.id], timezone.now())[policy.id],
         "datasets": Asset.objects.visible_to(actor).filter(id__in=policy.rule.scope.datasets),
+        "covers_nothing": bool(policy.rule.scope) and not policy.rule.scope.watched().exists(),
         "versions": policy.versions.order_by("-number")[:20],
         "conflicts": conflicts_of([policy.id]),
         "may_change": may_change(actor, policy.team),
@@ -139,10 +141,17 @@ def decision_page(request: Request, decision_id: int) -> HttpResponse:
     actions = list(decision.actions.all())
     context = {
         "decision": decision,
-        "actions": [(each, reruns_of(each), each.state in UNFINISHED) for each in actions],
+        "actions": [
+            (
+                each,
+                reruns_of(each),
+                each.state in UNFINISHED,
+                owner_of(each),
+                may_approve(request.actor, each),
+            )
+            for each in actions
+        ],
         "is_moving": any(each.state in (Progress.DUE, Progress.UNDER_WAY) for each in actions),
-        "may_approve": actions and may_approve(request.actor, actions[0]),
-        "owner": actions and owner_of(actions[0]),
     }
     return render(request, "incidents/policies/decision.html", context)
 

@@ -61,7 +61,8 @@ def propose(situation: Situation, order: Order, interval: Interval | None = None
     return Proposal(
         f"Backfill {counted(len(kept), 'run')} of {names}",
         identity=tuple(sorted(each.run_id for each in kept)),
-        plan=msgspec.to_builtins({"reruns": kept, "interval": interval, "unrun": unrun}),
+        plan=msgspec.to_builtins({"reruns": kept, "interval": interval, "unrun": unrun})
+        | {"datasets": [each.id for each in situation.datasets]},
         is_destructive=any(run.state == State.SUCCEEDED for run in runs),
     )
 

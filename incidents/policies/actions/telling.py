@@ -105,7 +105,11 @@ def escalate(action: Action, now: datetime) -> Step:
 def propose_call(situation: Situation, order: Order) -> Proposal:
     channel = webhook_named(order.channel)
     purpose = f" for a {order.purpose}" if order.purpose else ""
-    return Proposal(f"Call {channel.name}{purpose}", is_destructive=order.purpose == ROLLBACK)
+    return Proposal(
+        f"Call {channel.name}{purpose}",
+        plan={"datasets": [each.id for each in situation.datasets]},
+        is_destructive=order.purpose == ROLLBACK,
+    )
 
 
 def call(action: Action, now: datetime) -> Step:

@@ -53,7 +53,14 @@ def test_a_new_or_changed_policy_is_in_dry_run_until_an_admin_approves_it(
         ("condition: run.state == failed", "Text needs quotes"),
         ("condition: run.state", "true or false"),
         ("condition: job.error_rate > 0", "Write a rate as 0.5"),
-        ("condition: run.state = 1", "Syntax error"),
+        ("condition: run.state = 1", "Write == to compare"),
+        ("condition: checks.failing > 0 and dataset.is_late", "Write && for and"),
+        ("condition: run.duration > 30m", "Write a duration as"),
+        ("condition: run.state == \u201cfailed\u201d", "straight quotes"),
+        ('condition: run.state == "FAILED"', 'never "FAILED". It is one of running,'),
+        ("condition: incident.severity in ['red', 'high']", "never 'high'"),
+        ('condition: dataset.age > duration("1d")', 'a day is "24h"'),
+        ('condition: run.error.matches("(")', "no regular expression"),
         ("condition: !incident.acknowledged", "Put quotes around"),
         ("condition: __import__('os')", "no signal or function named __import__"),
         (f"condition: {'(' * 99}true{')' * 99}", "limit"),
@@ -251,6 +258,32 @@ def test_a_persons_quarantine_is_not_released_without_approval(api, policy, work
     api.send(load("orders"))
     work()
     assert action("release")["state"] == "awaiting"
+
+
+def test_one_owner_cannot_approve_for_another(api, post, work, action, signed_in):
+    api.send(event := run_event(outputs=["orders", "payroll"]))
+    api.apply("""
+    - {dataset: orders, owner: editor}
+    - {dataset: payroll, owner: People}
+    """)
+    post(f"datasets/{api.id_of('payroll')}/gate/quarantine", reason="Wrong salaries")
+    browser = signed_in("editor")
+    browser.post(f"/runs/{run_id(event)}/actions/new/", {"action": "release"})
+    path = f"actions/{action('release')['id']}/approve"
+    assert b"Only an admin may" in browser.post(f"/policies/{path}/", follow=True).content
+    post(path)
+    work()
+    assert action("release")["state"] == "succeeded"
+
+
+def test_a_scope_that_covers_nothing_is_pointed_out(api, policy):
+    api.send(load("orders"))
+    api.apply("{dataset: orders, owner: Sales}")
+    condition = r'run.state != "" && run.error.matches(r"\d+") && dataset.age > duration("1h30m")'
+    for team in ("Sale", "sales"):
+        policy_id = policy(template="retry", scope={"team": team}, condition=condition)
+        page = api.page(f"/policies/{policy_id}/")
+        assert ("No dataset in production" in page) == (team == "Sale")
 
 
 def test_a_condition_that_breaks_acts_on_nothing(api, policy, work, decisions):
