@@ -6,7 +6,7 @@ from headwater.limits import MEGABYTE
 WORTH_RELEASING_BYTES = 4 * MEGABYTE
 
 
-def release_memory(input_bytes: int) -> None:
+def release_memory(input_bytes: int = WORTH_RELEASING_BYTES) -> None:
     """After work on a large input. glibc would keep what was freed for as long as it runs."""
     if input_bytes >= WORTH_RELEASING_BYTES:
         gc.collect()

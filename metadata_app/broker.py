@@ -1,6 +1,7 @@
 """Celery's broker: a queue in Headwater's own database, unless CELERY_BROKER_URL names another."""
 
 import os
+import warnings
 from typing import Any
 
 from kombu.transport import pgmq as kombu_pgmq
@@ -8,6 +9,9 @@ from pgmq import PGMQueue
 from pgmq.base import PGMQConfig
 from psycopg.conninfo import make_conninfo
 from psycopg_pool import ConnectionPool
+
+# kombu silences this itself, but in a way that fails when two threads connect at once.
+warnings.filterwarnings("ignore", "list_queues", UserWarning)
 
 
 def broker_settings(database: dict[str, str]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 import gc
 import threading
 import time
+from collections.abc import Callable
+from functools import wraps
 
 from celery.signals import worker_ready
 from django.conf import settings
@@ -15,6 +17,7 @@ from catalog.dashboards.tools.syncing import claim_due
 from catalog.ingest.applying import apply_pending
 from catalog.ingest.waking import PROCESS_EVENTS, SCANS
 from catalog.lineage.inferring import infer_stale
+from catalog.memory import release_memory
 from catalog.models import Derivation, QueuedEvent
 from catalog.runs.summarising import summarise_some
 from catalog.warehouses import scheduling
@@ -33,28 +36,46 @@ from outbox.delivery import deliver_due
 
 JUDGE_AT_LEAST_EVERY_SECONDS = 5
 SETTLING_PAUSE_SECONDS = 0.3
+WORTH_RELEASING_AFTER_SECONDS = 1
 
-# Two rounds overlap parsing with writing. More would only take threads from deliveries.
-_processing_slots = threading.Semaphore(2)
+Task = Callable[[], None]
+
 _awaiting_slots = threading.Semaphore(1)
-_parsing_slots = threading.Semaphore(1)
-_expiring_slots = threading.Semaphore(1)
-_delivery_slots = threading.Semaphore(1)
-_policy_slots = threading.Semaphore(1)
-_summary_slots = threading.Semaphore(1)
+
+
+def at_most(count: int) -> Callable[[Task], Task]:
+    """Further calls meanwhile do nothing, so that a long task cannot take every thread."""
+
+    def limit(task: Task) -> Task:
+        slots = threading.Semaphore(count)
+
+        @wraps(task)
+        def limited() -> None:
+            if slots.acquire(blocking=False):
+                try:
+                    task()
+                finally:
+                    slots.release()
+
+        return limited
+
+    return limit
 
 
 @app.task(name=PROCESS_EVENTS)
 def process_events() -> None:
     """Apply what is pending and judge what changed, until neither is left."""
     note_alive(timezone.now())
-    if not _processing_slots.acquire(blocking=False):
-        return
-    try:
-        while _process_a_round():
-            pass
-    finally:
-        _processing_slots.release()
+    _process_rounds()
+
+
+@at_most(2)  # Two overlap parsing with writing. More would only take threads from deliveries.
+def _process_rounds() -> None:
+    began = time.thread_time()
+    while _process_a_round():
+        pass
+    if time.thread_time() - began > WORTH_RELEASING_AFTER_SECONDS:
+        release_memory()
 
 
 @worker_ready.connect
@@ -86,50 +107,35 @@ def _await_an_alert() -> bool:
 
 
 @app.task(name="headwater.infer_lineage")
+@at_most(1)
 def infer_lineage() -> None:
-    """It holds one thread, which mostly waits for the parser's own process."""
-    if not _parsing_slots.acquire(blocking=False):
-        return
-    try:
-        infer_stale()
-    finally:
-        _parsing_slots.release()
+    """Its thread mostly waits for the parser's own process."""
+    infer_stale()
     process_events.delay()  # For the edges that it found, and SQL that came as it ended.
 
 
 @app.task(name="headwater.deliver_messages")
+@at_most(1)
 def deliver_messages() -> None:
-    if not _delivery_slots.acquire(blocking=False):
-        return
-    try:
-        deliver_due()
-    finally:
-        _delivery_slots.release()
+    deliver_due()
 
 
 @app.task(name="headwater.summarise_jobs")
+@at_most(1)
 def summarise_jobs() -> None:
     """It gives way to a backlog, taking one batch a turn."""
-    if not _summary_slots.acquire(blocking=False):
-        return
-    try:
-        while summarise_some() and not QueuedEvent.objects.filter(reason="").exists():
-            pass
-    finally:
-        _summary_slots.release()
+    while summarise_some() and not QueuedEvent.objects.filter(reason="").exists():
+        pass
 
 
 @app.task(name="headwater.run_policies")
+@at_most(1)
 def run_policies() -> None:
-    if not (has_work(timezone.now()) and _policy_slots.acquire(blocking=False)):
-        return
-    try:
+    if has_work(timezone.now()):
         from incidents.policies import performing  # Loaded only where policies are in use.
 
         performing.run_policies()
-    finally:
-        _policy_slots.release()
-    deliver_messages.delay()
+        deliver_messages.delay()
 
 
 @app.task(name="headwater.forget_occasions")
@@ -194,10 +200,6 @@ def mail_reset_links(email: str) -> None:
 
 
 @app.task(name="headwater.expire_old_records")
+@at_most(1)
 def expire_old_records() -> None:
-    if not _expiring_slots.acquire(blocking=False):
-        return
-    try:
-        expire(timezone.now())
-    finally:
-        _expiring_slots.release()
+    expire(timezone.now())
