@@ -114,7 +114,9 @@ class PolicyDecisionSerializer(serializers.ModelSerializer[Decision]):
 
 class ModeSerializer(serializers.Serializer[Any]):
     mode = serializers.ChoiceField(Mode.choices)
-    version = serializers.IntegerField(help_text="The version that you reviewed.")
+    version = serializers.IntegerField(
+        required=False, help_text="For `live`: the version that you reviewed."
+    )
 
 
 class ControlsSerializer(serializers.Serializer[Any]):
@@ -204,7 +206,7 @@ class PolicyDetail(Refusing):
     def post(self, request: Request, policy_id: int) -> Response:
         """Set its mode. Only an admin makes it live."""
         policy, asked = _policy(request, policy_id), _body(request, ModeSerializer)
-        policy = set_mode(policy.id, asked["mode"], asked["version"], actor_of(request))
+        policy = set_mode(policy.id, asked["mode"], asked.get("version"), actor_of(request))
         return Response(PolicySerializer(policy).data)
 
 

@@ -194,7 +194,7 @@ def may_change(actor: Actor, team: Team | None) -> bool:
 
 
 @transaction.atomic
-def set_mode(policy_id: int, mode: str, version: int, actor: Actor) -> Policy:
+def set_mode(policy_id: int, mode: str, version: int | None, actor: Actor) -> Policy:
     """`version` is the one that they looked at, so that nobody approves what they have not seen."""
     sql.take_lock(sql.Lock.POLICIES)
     policy, now = Policy.objects.get(id=policy_id), timezone.now()
@@ -202,6 +202,8 @@ def set_mode(policy_id: int, mode: str, version: int, actor: Actor) -> Policy:
         raise CannotChange("Only an admin may approve a policy to go live.")
     if not may_change(actor, policy.team):
         raise CannotChange(f"Only {policy.team} or an admin may change its policies.")
+    if mode == Mode.LIVE and version is None:
+        raise CannotChange(f"Give the version that you reviewed. It is at {policy.version} now.")
     if mode == Mode.LIVE and version != policy.version:
         raise CannotChange(f"It is at version {policy.version} now. Review that one first.")
     if mode != policy.mode:
@@ -209,7 +211,9 @@ def set_mode(policy_id: int, mode: str, version: int, actor: Actor) -> Policy:
         policy.next_at = None if mode == Mode.PAUSED else next_time(policy.rule, now)
         policy.save()
         if mode == Mode.LIVE:
-            policy.versions.filter(number=version).update(approved_by=actor.name, approved_at=now)
+            policy.versions.filter(number=policy.version).update(
+                approved_by=actor.name, approved_at=now
+            )
         _look_again(now)
         audit(actor, f"policy.{mode}", policy.name, version=policy.version)
     return policy

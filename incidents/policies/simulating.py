@@ -84,8 +84,9 @@ def simulate(policies: Sequence[Policy], window: Window) -> Simulation:
         found = list(_occasions(policy, window))
         simulation.is_cut_short |= len(found) >= MOST_OCCASIONS
         occasions += [(at + policy.rule.after, subject, policy) for at, subject in found]
-    taken: set[str] = set()
-    fired: dict[int | None, list[datetime]] = defaultdict(list)  # Under None, of them all.
+    # Kept apart by mode, since a policy in dry run takes nothing away from a live one.
+    taken: dict[str, set[str]] = defaultdict(set)
+    fired: dict[int | str, list[datetime]] = defaultdict(list)  # By policy, and by mode.
     overall = Controls.load().limit
     for at, subject, policy in sorted(occasions, key=lambda each: each[:2]):
         if time.monotonic() > stop_at:
@@ -94,14 +95,15 @@ def simulate(policies: Sequence[Policy], window: Window) -> Simulation:
         rule, whole = policy.rule, situation_of(policy.trigger, subject, at)
         if not (whole and is_watched(whole) and (situation := whole.within(rule.scope))):
             continue
-        own, everyones = (sum(t > at - HOUR for t in fired[each]) for each in (policy.id, None))
+        keys, firings = taken[policy.mode], (fired[policy.id], fired[policy.mode])
+        own, everyones = (sum(t > at - HOUR for t in each) for each in firings)
         limit = at_limit(rule) if own >= rule.limit else ""
         limit = limit or (at_overall_limit(overall) if everyones >= overall else "")
-        verdict = weigh(rule, situation, f"{policy.id} {subject} {at}", limit, taken.__contains__)
+        verdict = weigh(rule, situation, f"{policy.id} {subject} {at}", limit, keys.__contains__)
         if verdict.doing:
-            taken.update(str(action.key) for action in verdict.doing)
+            keys.update(str(action.key) for action in verdict.doing)
             fired[policy.id].append(at)
-            fired[None].append(at)
+            fired[policy.mode].append(at)
         if not verdict.is_uneventful(situation):
             text = in_words(verdict, is_live=False)
             simulation.trials.append(

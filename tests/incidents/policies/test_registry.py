@@ -44,6 +44,8 @@ def test_a_new_or_changed_policy_is_in_dry_run_until_an_admin_approves_it(
     saved = api.get(path)
     assert saved["mode"] == "dry_run"
     assert [each["approved_by"] for each in saved["versions"]] == ["token tests", ""]
+    assert "Give the version" in post(path, 400, mode="live")["detail"]
+    assert post(path, mode="paused")["mode"] == "paused"
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,14 @@ def test_a_simulation_weighs_each_occasion_as_it_stood(api, airflow, policy, pos
     assert airflow.cleared == []
 
 
+def test_a_policy_in_dry_run_takes_nothing_from_a_live_one(api, airflow, policy, post):
+    api.send(airflow.run("orders", "FAIL", minutes(-5)))
+    policy("draft", template="retry", live=False)
+    policy("live", template="retry")
+    post("policies/controls", limit=1)
+    assert [each["would_act"] for each in post("simulations")["trials"]] == [True, True]
+
+
 def test_a_file_of_events_is_simulated_and_not_kept(api, policy, post):
     api.send(failure("real"))
     policy(template="retry", actions=["quarantine"], limit=2)
