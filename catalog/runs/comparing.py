@@ -1,12 +1,13 @@
 """What differs between two runs or releases, likely causes before their effects."""
 
 import difflib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from catalog.models import State
 from catalog.parsing.facts import Column
 from catalog.runs.manifests import RunDataset, RunManifest
 from catalog.runs.summarising import LEAST_SECONDS_OVER, SLOW_RATIO
@@ -44,7 +45,7 @@ class Comparison:
     summary: str
     different: list[Aspect]
     same: list[str]
-    unknown: list[str]  # Neither side reported it, or it cannot be read.
+    unknown: list[str]  # It was not reported, or cannot be read.
 
 
 class Side(NamedTuple):
@@ -143,6 +144,7 @@ def compare_runs(before: RunManifest, after: RunManifest) -> Comparison:
     # What one side cannot tell is unknown, not different.
     is_open = not (before.is_withheld or after.is_withheld)
     has_events = before.has_events and after.has_events
+    partly_known: list[str] = []
 
     def side(
         name: str,
@@ -150,6 +152,7 @@ def compare_runs(before: RunManifest, after: RunManifest) -> Comparison:
         tell: Callable[[str, Any, Any], Changed | None] = as_text,
         is_cause: bool = False,
         is_known: bool = True,
+        comes_whole: bool = False,
     ) -> Side:
         was, now = (
             {
@@ -159,38 +162,59 @@ def compare_runs(before: RunManifest, after: RunManifest) -> Comparison:
             }
             for run in (before, after)
         )
-        return Side(name, is_cause, was, now, tell)
+        unsaid = _unsaid(before, was, now, comes_whole) | _unsaid(after, now, was, comes_whole)
+        found = _without(Side(name, is_cause, was, now, tell), unsaid)
+        if unsaid and (found.before or found.after):
+            partly_known.append(f"{name} (in part)")
+        return found
 
     inputs = side("Input versions", _inputs, _as_version, is_cause=True)
-    # Two unknown versions are not the same version.
+    # An unknown version is neither the same as another, nor different.
     blind = [
         name
         for name, read in inputs.after.items()
-        if read.words == UNVERSIONED and inputs.before.get(name) == read
+        if name in inputs.before and UNVERSIONED in (read.words, inputs.before[name].words)
     ]
-    was, now = (
-        {k: v for k, v in each.items() if k not in blind} for each in (inputs.before, inputs.after)
-    )
+    inputs = _without(inputs, blind)
     comparison = compare_sides(
         [
-            inputs._replace(before=was, after=now),
+            inputs,
             side("Source positions", _positions, is_cause=True),
             side("Code", _code, is_cause=True),
             side("SQL", lambda run: {"SQL": run.sql}, as_diff, True, is_open),
-            side("Config", _config, is_cause=True, is_known=is_open and has_events),
+            side(
+                "Config", _config, is_cause=True, is_known=is_open and has_events, comes_whole=True
+            ),
             side("Input schemas", lambda run: _columns(run.inputs), as_columns, is_cause=True),
             side("Output schemas", lambda run: _columns(run.outputs), as_columns),
             side("Counts", lambda run: _counts(run, has_events), as_number),
             side("Rejections", _rejections, as_number, is_known=has_events),
             side("Checks", _checks),
-            side("Outcome", lambda run: _outcome(run, is_open)),
+            side("Outcome", lambda run: _outcome(run, is_open), comes_whole=True),
             side("Duration", lambda run: _durations(run, has_events), as_duration),
-            side("Circumstances", _circumstances),
+            side("Circumstances", _circumstances, comes_whole=True),
         ]
     )
-    if was or now:
+    if inputs.before or inputs.after:
         comparison.unknown.extend(f"The version of {name}" for name in blind)
+    comparison.unknown.extend(partly_known)
     return comparison
+
+
+def _unsaid(
+    run: RunManifest, own: Mapping[str, Any], other: Mapping[str, Any], comes_whole: bool
+) -> set[str]:
+    """What a run that did not succeed may only have had no time to report."""
+    if run.state == State.SUCCEEDED or (comes_whole and own):
+        return set()
+    return other.keys() - own.keys()
+
+
+def _without(side: Side, subjects: Container[str]) -> Side:
+    was, now = (
+        {k: v for k, v in each.items() if k not in subjects} for each in (side.before, side.after)
+    )
+    return side._replace(before=was, after=now)
 
 
 def _named(datasets: list[RunDataset]) -> Iterator[tuple[str, RunDataset]]:

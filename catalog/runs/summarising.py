@@ -31,10 +31,14 @@ SUMMARISE = """
             SELECT DISTINCT access.name_id
             FROM (
                 SELECT id, is_test OR NOT has_outputs AND state = 'succeeded' AS only_reads
-                FROM catalog_run
-                WHERE job_id = job.key
-                ORDER BY happened_at DESC
-                LIMIT 20
+                FROM (
+                    (SELECT * FROM catalog_run WHERE job_id = job.key
+                        ORDER BY happened_at DESC LIMIT 20)
+                    UNION ALL
+                    -- Failures often name no dataset, and many must not take a job from its team.
+                    (SELECT * FROM catalog_run WHERE job_id = job.key AND state = 'succeeded'
+                        ORDER BY happened_at DESC LIMIT 1)
+                ) AS telling
             ) AS run,
             LATERAL (SELECT * FROM catalog_access WHERE activity_id = run.id OFFSET 0) AS access
             WHERE access.is_output OR run.only_reads
@@ -45,7 +49,11 @@ SUMMARISE = """
     LATERAL (
         SELECT
             CASE WHEN count(*) >= %(fewest)s THEN
-                percentile_cont(ARRAY[0.5, 0.95]) WITHIN GROUP (ORDER BY seconds)
+                -- The run at or below each share: between two, a slow run would lift its own p95.
+                ARRAY[
+                    (array_agg(seconds ORDER BY seconds))[(count(*) - 1) / 2 + 1],
+                    (array_agg(seconds ORDER BY seconds))[(count(*) - 1) * 95 / 100 + 1]
+                ]
             END AS p,
             max(happened_at) AS latest_at
         FROM (

@@ -89,7 +89,7 @@ def history_of(job: Job, actor: Actor, last: int) -> JobHistory:
     ended = sum(run.state not in ("running", "lost") for run in runs)
     succeeded = [run for run in runs if run.state == State.SUCCEEDED]
     took = [run.seconds for run in succeeded if run.seconds is not None]
-    p50, p95 = np.quantile(took, (0.5, 0.95)).tolist() if took else (None, None)
+    p50, p95 = np.quantile(took, (0.5, 0.95), method="lower").tolist() if took else (None, None)
     rate = len(succeeded) / ended if ended else None
     figures = (ended, len(succeeded), rate, p50, p95)
     return JobHistory(job.key, job.namespace, job.name, job.owner, *figures, _revisions(runs), runs)

@@ -39,6 +39,8 @@ def destinations(actor: Actor, words: str) -> list[Destination]:
     """What was named exactly comes first."""
     if not words:
         return []
+    if re.fullmatch("#[0-9]+", words):
+        return list(_incidents(actor, words))
     found = [each for kind in (_runs, _datasets, _jobs, _incidents) for each in kind(actor, words)]
     exact = (words.casefold(), f"#{words.removeprefix('#')}")
     return sorted(

@@ -14,6 +14,7 @@ from catalog import sql
 from catalog.models import Health, SchemaChange
 from catalog.wording import counted, duration_in_words
 from incidents.detection.intervals import length, within
+from incidents.detection.volume import FEWEST
 from incidents.models import Finding, FindingKind, Signal
 from incidents.slos.records import records_of
 from incidents.status.tracing import DELAYS, severity_of
@@ -126,6 +127,22 @@ LOADS = f"""
     FROM {LOADS_OF}
     WHERE asset_id = ANY(%(ids)s::bigint[])
     GROUP BY 1, 2
+"""
+# The monitor judges nothing until it has a day's loads, and more than its fewest.
+LEARNED = """
+    SELECT asset_id, greatest(times[%(fewest)s + 1], times[1] + interval '1 day')
+    FROM (
+        SELECT asset_id, array_agg(loaded_at ORDER BY loaded_at) AS times
+        FROM catalog_datasetname AS name, LATERAL (
+            SELECT loaded_at FROM catalog_access
+            WHERE name_id = name.key AND loaded_at IS NOT NULL AND row_count IS NOT NULL
+            ORDER BY loaded_at
+            LIMIT %(fewest)s + 1
+        ) AS load
+        WHERE asset_id = ANY(%(ids)s::bigint[])
+        GROUP BY 1
+    ) AS earliest
+    WHERE cardinality(times) > %(fewest)s
 """
 
 
@@ -271,6 +288,8 @@ def volume(window: Window, scope: Scope, offset: int, limit: int) -> list[Heatma
     given = {"offset": offset, "limit": limit, "kinds": kinds}
     datasets = _ranked(bad, likely, WAS_COUNTED, window, scope, **given)
     findings, loads = _findings(kinds, window, datasets), _by_cell(LOADS, window, datasets)
+    ids = sql.as_array(each.id for each in datasets)
+    learned_at = dict(sql.query(LEARNED, ids=ids, fewest=FEWEST))
     rows, runs = [], reverse("runs")
     for dataset in datasets:
         cells, total = [], 0
@@ -284,7 +303,10 @@ def volume(window: Window, scope: Scope, offset: int, limit: int) -> list[Heatma
                 )
             elif count:
                 label = f"{counted(int(loaded), 'row')} in {counted(count, 'load')}"
-                cells.append(HeatmapCell("green", label, url))
+                if dataset.id in learned_at and first_at >= learned_at[dataset.id]:
+                    cells.append(HeatmapCell("green", label, url))
+                else:
+                    cells.append(HeatmapCell("unknown", f"{label}; still learning", url))
             else:
                 cells.append(HeatmapCell(EMPTY, "no counted load", url))
         rows.append(dataset.row(counted(total, "row"), cells))

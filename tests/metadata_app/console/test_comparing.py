@@ -69,6 +69,26 @@ def test_every_difference_is_found_causes_first(api, clock):
     assert "The version of unversioned" in same["unknown"]
 
 
+def test_what_a_failed_run_had_no_time_to_report_is_no_cause(api, clock):
+    def config(*keys):
+        return {"parameters": [{"key": key, "value": "1"} for key in keys]}
+
+    read = [dataset(name, version={"datasetVersion": "1"}, schema=schema("x")) for name in "abc"]
+    said = {"job_facets": {"sql": {"query": "select 1"}}, "executionParameters": config("k", "url")}
+    api.send(
+        run_event(at=minutes(-9), inputs=read, **said),
+        silent := run_event("FAIL", minutes(-5)),
+        partial := run_event("FAIL", inputs=[read[0], "b"], executionParameters=config("k")),
+    )
+    first, second = (
+        api.get(f"runs/{run_id(run)}/comparison")["comparison"] for run in (silent, partial)
+    )
+    assert list(changes(first)) == ["Outcome"]
+    assert {"Input versions", "SQL", "Config", "Input schemas"} <= set(first["unknown"])
+    assert list(changes(second)) == ["Config", "Outcome"]  # A setting that is gone is a change.
+    assert {"The version of b", "Input versions (in part)", "SQL"} <= set(second["unknown"])
+
+
 def test_the_baseline_passed_its_later_tests_or_was_marked(api, clock, signed_in):
     good, tested_bad, failed = (
         load("t", minutes(-50)),

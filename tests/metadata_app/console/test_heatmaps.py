@@ -99,6 +99,29 @@ def test_a_job_is_slow_against_its_own_p95(api, clock):
     assert cell(api, "slow", -2)["label"] == "took 6 min 40 s, 3.8 times its p95"
 
 
+def test_a_slow_run_does_not_lift_the_p95_that_it_is_held_to(api, clock):
+    for n, seconds in enumerate([300, 60, 60, 60, 60]):
+        api.send(*timed_run("young", minutes(-60 * n), seconds))
+    api.summarise()
+    assert cell(api, "slow", -1)["label"] == "took 5 min, 5.0 times its p95"
+    assert api.get(f"jobs/{api.get('jobs')['results'][0]['key']}")["p95_seconds"] == 60
+
+
+def test_a_job_that_keeps_failing_stays_with_its_team(api, clock):
+    api.send(run_event(at=minutes(-50), job="a", outputs=["orders"]))
+    api.send(*(run_event("FAIL", minutes(-n), "a") for n in range(25)))
+    api.apply("{dataset: orders, owner: Sales}")
+    api.summarise()
+    assert drawn(api, team="Sales", last=1) == [("a", "x")]
+    assert api.get("overview", team="Sales")["failed"]["count"] == 1
+
+
+def test_volume_is_not_green_while_it_is_being_learned(api, clock):
+    api.send(*(load("daily", minutes(-1_440 * day), rows=1_000) for day in range(9)))
+    api.send(*(load("new", minutes(-60 * n), rows=1_000 if n else 5) for n in range(12)))
+    assert drawn(api, "volume", by="day") == [("daily", "??.."), ("new", "   ?")]
+
+
 def test_a_summary_does_not_depend_on_the_order_of_events(api, clock):
     for seed, job in enumerate("ab"):
         events = history(job, [300, 100, 500])

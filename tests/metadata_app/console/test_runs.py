@@ -115,7 +115,7 @@ def test_a_job_has_its_rate_percentiles_and_revisions(api, clock):
     api.send(*(event for run in runs for event in run))
     key = api.get("jobs")["results"][0]["key"]
     job = api.get(f"jobs/{key}")
-    assert (job["success_rate"], job["p50_seconds"], job["p95_seconds"]) == (0.9, 64, 67.6)
+    assert (job["success_rate"], job["p50_seconds"], job["p95_seconds"]) == (0.9, 64, 67)
     stretches = [(r["revision"], r["run_count"], r["failed_count"]) for r in job["revisions"]]
     assert stretches == [("a", 3, 1), ("b", 3, 0), ("a", 4, 0)]
     page = api.page(f"/jobs/{key}/")
@@ -234,6 +234,8 @@ def test_the_box_jumps_to_anything(api, clock):
         assert api.request("GET", "/jump/", q=words, go="").url == path, words
     kinds = {each["kind"] for each in api.get("jump", q="orders")["results"]}
     assert kinds == {"Dataset", "Job", "Incident"}
+    api.send(load("top_987654"))
+    assert api.get("jump", q="#987654")["results"] == []
 
 
 @pytest.mark.slow
