@@ -48,6 +48,7 @@ def edit(dataset: Asset, values: Values, actor: Actor, seen: int | None, via: st
     sql.take_lock(sql.Lock.CATALOG)
     curation = Curation.objects.filter(asset=dataset).first() or Curation(asset=dataset)
     present = values_of(curation)
+    values = _with_successor(values)
     before = present if seen is None else values_at(dataset, seen)
     changes = {k: v for k, v in values.items() if v not in (before.get(k), present.get(k))}
     if locked := [key for key in changes if key in curation.set_by_yaml]:
@@ -67,7 +68,7 @@ def edit_many(
     datasets = Asset.objects.visible_to(actor).datasets().filter(id__any=ids)
     edited, changed = Edited(), []
     for dataset in datasets.select_related("curation").order_by("id"):
-        curation, wanted = curation_of(dataset), dict(values)
+        curation, wanted = curation_of(dataset), _with_successor(values)
         tags = [tag for tag in dict.fromkeys([*dataset.tags, *added]) if tag not in removed]
         if tags != dataset.tags:
             wanted["tags"] = tags or None
@@ -85,6 +86,11 @@ def edit_many(
     save_curations(changed, actor, "a bulk edit")
     edited.changed = len(changed)
     return edited
+
+
+def _with_successor(values: Values) -> Values:
+    """Only a deprecated dataset has one: left behind, it would make later edits invalid."""
+    return ({} if values.get("is_deprecated", True) else {"successor_id": None}) | values
 
 
 def _has_reported_tags(dataset: Asset) -> bool:

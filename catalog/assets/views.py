@@ -84,6 +84,8 @@ def _form(request: Request, dataset: Asset, data: Any, seen: int) -> ValuesForm:
     if isinstance(form, CurationForm):
         for name in form.fields.keys() & {"description", "owner"}:
             form.fields[name].widget.attrs["placeholder"] = getattr(dataset, name)[:500]
+        if "tags" in form.fields:  # So that no one replaces a tool's tags unseen.
+            form.fields["tags"].widget.attrs["placeholder"] = ", ".join(dataset.tags)[:500]
     return form
 
 

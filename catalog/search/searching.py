@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts.actors import Actor
 from catalog.models import Asset, Term
 from catalog.models.assets import AssetQuerySet
-from catalog.parsing.names import PRODUCTION
+from catalog.parsing.names import ENVIRONMENTS, PRODUCTION
 from catalog.search.asking import concepts_in, guess_at
 from catalog.search.explaining import reasons_for
 from catalog.search.facets import HEADINGS, Facet, Faceting
@@ -52,6 +52,9 @@ class Search:
             for name in HEADINGS
             if (values := parameters.getlist(name))
         }
+        if named := {each.lower() for each in self.chosen.get("environment", ())}:
+            meant = ENVIRONMENTS.keys() if "all" in named else named
+            self.chosen["environment"] = {ENVIRONMENTS.get(each, each) for each in meant}
         self.datasets = Asset.objects.visible_to(actor).datasets()
         self.concepts = concepts_in(self.text)
 

@@ -78,6 +78,21 @@ def test_bad_values_are_refused(api, orders, body):
     post(api, f"{orders}/curation", 400, **body)
 
 
+@pytest.mark.parametrize("in_bulk", [False, True])
+def test_ending_a_deprecation_takes_its_successor_away(api, orders, in_bulk):
+    api.send(load("shop.orders_v2"))
+    post(api, f"{orders}/curation", is_deprecated=True, successor="orders_v2")
+    if in_bulk:
+        post(api, "curation", datasets=[api.id_of("shop.orders")], is_deprecated=False)
+    else:
+        post(api, f"{orders}/curation", is_deprecated=False)
+    assert api.get(f"{orders}/curation")["successor"] is None
+
+
+def test_the_form_shows_the_reported_tags_that_it_would_replace(api, orders):
+    assert 'placeholder="core"' in api.page(f"/{orders}/edit/", fields="tags")
+
+
 def test_yaml_sets_every_field_and_the_page_shows_them_safely(api, orders):
     api.send(load("shop.orders_v2"))
     text = """

@@ -68,6 +68,8 @@ def test_each_facet_is_counted_under_the_others_filters():
 def test_other_environments_are_left_out_until_asked_for(api):
     assert api.get("datasets")["count"] == 4
     assert api.get("datasets", environment="development")["count"] == 1
+    assert api.get("datasets", environment="Dev")["count"] == 1
+    assert api.get("datasets", environment="all")["count"] == 5
 
 
 def test_lists_are_paged(api):

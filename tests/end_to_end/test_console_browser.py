@@ -77,3 +77,19 @@ def test_the_keyboard_reaches_a_cell_and_a_destination(visit):
         page.keyboard.press(key)
     expect(page).to_have_url(re.compile(r"/(incidents|jobs|datasets)/[\w-]+/$"))
     expect(page.locator("h1")).to_contain_text("payments")
+
+
+def test_the_dataset_page_copies_a_query_and_refreshes_around_an_open_form(visit):
+    page = visit("editor", "/catalog/?q=orders")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("link", name="shop.marts.orders", exact=True).click()
+    page.wait_for_url(re.compile("/datasets/"))  # And for its scripts.
+    card(page, "Orders by day").get_by_role("button", name="Copy").click()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("select placed_at::date")
+
+    page.locator(".definition").get_by_role("link", name="Edit").click()
+    page.locator("textarea[name=description]").fill("Not saved yet")
+    page.locator("#live, #signals").evaluate_all("all => all.map(each => each.dataset.old = '')")
+    expect(page.locator("[data-old]")).to_have_count(0)
+    expect(page.locator("#live")).to_contain_text("Last successful load")
+    expect(page.locator("textarea[name=description]")).to_have_value("Not saved yet")
