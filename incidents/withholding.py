@@ -18,4 +18,4 @@ def withhold_details(actor: Actor, findings: Iterable[Finding]) -> None:
     runs = closed_runs(actor, {each.run_id for each in quoting if each.run_id})
     for finding in quoting:
         if finding.dataset_id in datasets or finding.run_id in runs:
-            finding.detail = WITHHELD
+            finding.detail, finding.observed, finding.expected = WITHHELD, None, None

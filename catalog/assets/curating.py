@@ -15,7 +15,7 @@ from catalog import sql
 from catalog.assets.names import write_names
 from catalog.assets.owning import speaks_for
 from catalog.assets.refreshing import refresh_assets
-from catalog.assets.written import set_values, split_key, values_of
+from catalog.assets.written import Values, set_values, split_key, values_of
 from catalog.history.recording import Author
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, Curation
@@ -87,6 +87,8 @@ def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor, via:
             curations[-1].set_by_yaml = edited.set_by_yaml
         said = values_of(edited)
         values = {key: said.get(key) for key in keys if key != "set_by_yaml"}
+        if _restricts(edited.asset, values) and not values.get("owner", curations[-1].owner):
+            values["owner"] = edited.asset.owner  # From now on, tools cannot name its owner.
         set_values(curations[-1], values)
         audited.append((edited.asset.address, {k: str(v or "") for k, v in values.items()}))
     fields = [field.name for field in Curation._meta.concrete_fields if not field.primary_key]
@@ -99,6 +101,11 @@ def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor, via:
     Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in ids)
     audit_each(actor, "dataset.curated", audited)
     transaction.on_commit(wake_worker)
+
+
+def _restricts(dataset: Asset, values: Values) -> bool:
+    classes = [value for key, value in values.items() if split_key(key)[1] == "sensitivity"]
+    return dataset.sensitivity != Sensitivity.RESTRICTED and Sensitivity.RESTRICTED in classes
 
 
 @transaction.atomic

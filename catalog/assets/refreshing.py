@@ -227,6 +227,9 @@ def _derive(
     warn_after, error_after = assigned.freshness or value_of(details.freshness) or (None, None)
     schema_id = max(schemas)[2] if schemas else None
     title = value_of(details.title)
+    sensitivity = _most_sensitive(written, shown.asset_id, schema_id)
+    # Owning a restricted dataset opens it, which is not for a sender to decide.
+    reported_owners = None if sensitivity == Sensitivity.RESTRICTED else value_of(details.owners)
     return Derived(
         id=shown.asset_id,
         kind=KINDS.get(value_of(details.type) or "", Kind.DATASET),
@@ -242,9 +245,9 @@ def _derive(
         or all(rules.is_temporary(name.namespace, name.name) for name in evidence),
         is_view=value_of(details.type) == "view",
         description=written.description or value_of(details.description) or "",
-        owner=owner_among([written.owner or "", assigned.owner, *(value_of(details.owners) or ())]),
+        owner=owner_among([written.owner or "", assigned.owner, *(reported_owners or ())]),
         tags=tags,
-        sensitivity=_most_sensitive(written, shown.asset_id, schema_id),
+        sensitivity=sensitivity,
         schema_id=schema_id,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,

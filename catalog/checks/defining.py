@@ -14,6 +14,7 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog.assets.curating import DurationField
 from catalog.assets.names import NoSuchDataset, find_dataset, reference_to
+from catalog.assets.restricting import Restricted, closed_to
 from catalog.checks.terms import THRESHOLD, Terms, terms_of
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, CheckRule, DatasetName, Source
@@ -81,7 +82,11 @@ class CheckForm(forms.Form):
         required=False, label="Fail above", help_text="With neither, one failure fails."
     )
     every = DurationField(required=False, help_text="Such as 6h. Left empty: after each load.")
-    name = forms.CharField(required=False, max_length=LONGEST_TITLE, help_text="Optional.")
+    name = forms.CharField(
+        required=False,
+        max_length=LONGEST_TITLE,
+        help_text="Optional. Alerts show it, and never SQL.",
+    )
 
     def __init__(self, data: Any, kind: str, dataset: Asset, actor: Actor, **options: Any) -> None:
         super().__init__(data, **options)
@@ -127,6 +132,9 @@ class CheckForm(forms.Form):
             raise forms.ValidationError(NO_SOURCE)
         if self.kind == "relationships" and self.place and place[1] != self.place[1]:
             raise forms.ValidationError("Both datasets must be in one source.")
+        is_sum = self.kind == "reconciliation" and self.cleaned_data.get("columns")
+        if is_sum and closed_to(self.actor).filter(id=other.id).exists():
+            raise forms.ValidationError(str(Restricted()))  # The result would give its total.
         self.other_name = place[0].name
         return str(place[0].key)
 
@@ -291,7 +299,8 @@ def _title(kind: str, column: str, terms: Terms, other: str) -> str:
         "reconciliation": f"The sum of {column} equals that of {other}.{other_column}"
         if column
         else f"The row count equals that of {other}",
-        "sql": f"No rows from {terms.query}",
+        "sql": f"No rows from query {key_of(terms.query)[:6]}",
     }[kind]
-    words += f", where {terms.where}" if terms.where else ""
+    # Never the SQL itself: a title reaches every reader and alert, even once it is restricted.
+    words += f", under filter {key_of(terms.where)[:6]}" if terms.where else ""
     return words + (", in the latest partition" if terms.latest_partition else "")

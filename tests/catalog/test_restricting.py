@@ -9,14 +9,17 @@ from django.conf import settings
 from django.test import Client
 from django.utils import timezone
 
+from accounts.actors import Actor
 from accounts.models import AuditEntry, Team, User
+from catalog.checks.defining import CheckForm
 from catalog.models import Asset, CheckRule, Event, Job, Release, Run, Scan
 from catalog.warehouses import scheduling
-from incidents.models import Finding, Incident
+from incidents.models import Decision, Finding, Incident, Policy
+from incidents.policies.performing import run_policies
 from outbox.models import Message
 from tests import dbt_artifacts as dbt
 from tests.crawling import crawl, routes
-from tests.factories import WAREHOUSE, dataset, failure, load, parent, run_event, run_id
+from tests.factories import WAREHOUSE, dataset, failure, load, minutes, parent, run_event, run_id
 from tests.warehouses import Postgres
 
 MARK = re.compile(r"hush_[a-z]+")
@@ -31,6 +34,8 @@ IDS = {
     "rule_id": CheckRule,
     "scan_id": Scan,
     "release_id": Release,
+    "decision_id": Decision,
+    "policy_id": Policy,
 }
 
 
@@ -100,10 +105,26 @@ def test_no_page_call_export_or_alert_leaks_a_detail(api, monkeypatch, time_mach
     engine.run(
         "CREATE TABLE cards AS SELECT 'hush_value' AS holder, n FROM generate_series(1, 9) n"
     )
-    checks = """[{sql: {query: "SELECT n FROM cards WHERE holder <> 'hush_check'", name: own}}]"""
+    checks = """[
+        {sql: "SELECT n FROM cards WHERE holder <> 'hush_check'"},
+        {between: {column: n, max: 1, where: "holder <> 'hush_filter'"}}]"""
     written = f"sensitivity: restricted, checks: {checks}, queries: {{A: select hush_sample}}"
     engine.attach(api, f"---\n{{dataset: cards, {written}}}")
     api.apply("{channel: c, webhook: 'http://127.0.0.1:9/', default: true}")
+    api.apply("""
+        policy: tell
+        trigger: run_ended
+        condition: run.state == "failed" || run.error != ""
+        actions: [{webhook: c}, advise]
+    """)
+    Policy.objects.update(mode="live")
+    summed = CheckForm(
+        {"other": "cards", "columns": ["n"]},
+        "reconciliation",
+        Asset.objects.get(),
+        Actor("ed", "editor"),
+    )
+    assert "restricted dataset" in summed.errors["other"][0]
     engine.scan()
 
     now, table = timezone.now(), dataset(f"{engine.prefix}cards", engine.namespace)
@@ -134,13 +155,52 @@ def test_no_page_call_export_or_alert_leaks_a_detail(api, monkeypatch, time_mach
     api.apply(json.dumps([board, {"report": "Cards", "datasets": "cards"}]))
     time_machine.move_to(now.timestamp() + 120)
     api.settle()
+    run_policies()
 
-    kinds = "check ownsql ownerror parenterror trace log facet model dbt board sample"
+    kinds = "check filter ownsql ownerror parenterror trace log facet model dbt board sample"
     assert {mark for mark, _ in marks_seen_by(api.client)} >= {
         f"hush_{each}" for each in kinds.split()
     }
     assert not (leaks := sorted(marks_seen_by(person("ed", "editor")))), str(leaks)
-    assert Message.objects.exists()
+    assert Decision.objects.exists()
+    assert Message.objects.filter(payload__icontains="policy.").exists()
     assert not MARK.findall(str(list(Message.objects.values_list("payload"))))
     assert not MARK.findall(json.dumps(api.get("gate", dataset="cards")))
     assert person("ana").get("/api/v1/datasets?q=hush").json()["count"] == 0
+
+
+def test_a_sender_cannot_name_the_owner_of_a_restricted_dataset(api):
+    def owned_by(name, owner, at):
+        named = dataset(name, ownership={"owners": [{"name": owner}]})
+        return run_event(at=minutes(at), job=name, outputs=[named])
+
+    api.send(owned_by("cards", "Payments", 0), load("pins"))
+    definitions = """
+        - {dataset: cards, sensitivity: restricted}
+        - {dataset: pins, sensitivity: restricted}
+    """
+    api.apply(definitions)
+    api.send(owned_by("cards", "ed", 1), owned_by("pins", "ed", 1))
+    api.apply(definitions)
+    assert [api.dataset(name)["owner"] for name in ("cards", "pins")] == ["Payments", ""]
+
+
+def test_the_totals_of_a_reconciliation_are_withheld(api):
+    totals = {"assertion": "reconciliation", "success": False, "expected": "7531.5", "actual": "9"}
+    event = run_event(outputs=[dataset("cards", dataQualityAssertions={"assertions": [totals]})])
+    api.send(event)
+    api.apply("{dataset: cards, sensitivity: restricted}")
+    finding, ana, total = Finding.objects.get(), person("ana"), re.compile(rb"7,?531\.5")
+    run, table = f"runs/{run_id(event)}", f"datasets/{api.id_of('cards')}"
+    showing = [
+        f"/{run}/",
+        f"/api/v1/{run}/manifest",
+        f"/findings/{finding.id}/",
+        "/api/v1/findings",
+    ]
+    showing += [f"/incidents/{finding.incident_id}/", f"/api/v1/incidents/{finding.incident_id}"]
+    others = [f"/{table}/?tab={tab}" for tab in ("checks", "monitors")]
+    others += [f"/api/v1/{table}/{part}" for part in ("checks", "results", "monitors")]
+    others += [f"/{run}/compare/", f"/incidents/{finding.incident_id}/postmortem.md"]
+    assert [path for path in showing if total.search(api.client.get(path).content)] == showing
+    assert not [path for path in showing + others if total.search(ana.get(path).getvalue())]
