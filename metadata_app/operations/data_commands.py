@@ -21,20 +21,20 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def backup(file: Path) -> None:
     """Write the whole database to FILE. Headwater may keep running."""
     from metadata_app.operations.backups import back_up
-    from metadata_app.operations.database import CLUSTER_FOLDER, external_url
     from metadata_app.operations.manage import django_ready
 
-    home = Home.active()
-    if not (external_url(home) or (home.path / CLUSTER_FOLDER).exists()):
-        raise CannotDo(f"There is no database in {home.path}; set HEADWATER_HOME or DATABASE_URL.")
-    with django_ready():
+    with django_ready(_home_with_database()) as home:
         from django.conf import settings
 
         from accounts.actors import OPERATOR
         from accounts.audit import audit
 
         audit(OPERATOR, "backup", str(file.resolve()))
-        back_up(settings.DATABASE_PARAMETERS, file)
+        try:
+            back_up(settings.DATABASE_PARAMETERS, file)
+        except CannotDo as error:
+            audit(OPERATOR, "backup.failed", str(file.resolve()), reason=error.message)
+            raise
     key = KEY_VARIABLE if os.environ.get(KEY_VARIABLE) else home.path / KEY_FILE
     click.echo(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
     click.echo(f"The key to its credentials is not in it. Keep a copy of {key} elsewhere.")
@@ -78,13 +78,12 @@ def purge(dry_run: bool) -> None:
     """Replace a secret with *** wherever it is stored. It is asked for, or read from a pipe."""
     from metadata_app.operations.manage import django_ready
 
-    is_typed = sys.stdin.isatty()
-    secret = click.prompt("Secret", hide_input=True) if is_typed else sys.stdin.read()
-    with django_ready():
+    home, secret = _home_with_database(), _read_secret()
+    with django_ready(home):
         from accounts.actors import OPERATOR
         from metadata_app.retention.purging import purge_secret
 
-        found = purge_secret(secret.strip("\r\n"), OPERATOR, dry_run)
+        found = purge_secret(secret, OPERATOR, dry_run)
     for place, count in found.items():
         click.echo(f"{place}: {count:,}")
     if not found:
@@ -93,8 +92,30 @@ def purge(dry_run: bool) -> None:
     click.echo("Nothing was changed." if dry_run else "Purged. Older backups still hold it.")
 
 
-def _read_key(path: Path) -> str:
+def _home_with_database() -> Home:
+    """A mistyped folder would get a new, empty database, and the answer would be about that."""
+    from metadata_app.operations.database import CLUSTER_FOLDER, external_url
+
+    home = Home.active()
+    if not (external_url(home) or (home.path / CLUSTER_FOLDER).exists()):
+        raise CannotDo(f"There is no database in {home.path}; set HEADWATER_HOME or DATABASE_URL.")
+    return home
+
+
+def _read_secret() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Secret", hide_input=True))
     try:
-        return str(json.loads(path.read_bytes())["key"])
+        return sys.stdin.buffer.read().decode("utf-8-sig").strip("\r\n")
+    except UnicodeDecodeError:
+        raise CannotDo("Give the secret in UTF-8.") from None
+
+
+def _read_key(path: Path) -> str:
+    from cryptography.fernet import Fernet
+
+    try:
+        Fernet(key := str(json.loads(path.read_bytes())["key"]))
+        return key
     except (ValueError, KeyError, TypeError):
         raise CannotDo(f"{path} is not an {KEY_FILE}.") from None

@@ -42,6 +42,8 @@ def used(tmp_path_factory, hook):
             server.before_backup = list(producer.acknowledged)
             done = server.run("backup", "live.dump")
             assert "encryption.json" in done.stdout, done.stderr
+            assert "Cannot write" in one_sentence(server.run("backup", "absent/live.dump"))
+            assert server.get("audit?action=backup.failed")["count"] == 1
             producer.check_nothing_is_lost(refusals=())
     return server
 
