@@ -16,7 +16,7 @@ from accounts.actors import Actor
 from accounts.roles import READERS
 from catalog import sql
 from catalog.ingest.backlog import read_backlog
-from catalog.models import Asset, Health, Kind, Pulse
+from catalog.models import Asset, Health, Job, Kind, Pulse
 from catalog.models.status import public_health
 from incidents.slos.measuring import standings_of
 from incidents.slos.views import listed_objectives
@@ -28,24 +28,32 @@ WINDOW = timedelta(hours=1)
 SIGNALS: tuple[str, ...] = ("timeliness", "quality")
 BY = ("team", "environment")
 
-LABELS = """
-    CASE WHEN coalesce(asset.owner, '') = '' THEN 'none'
-        WHEN asset.owner = ANY(%(teams)s::text[]) THEN asset.owner ELSE 'other' END,
-    coalesce(asset.environment, 'production')
+# As on the console, an owner is the same in any case.
+TEAM = """
+    CASE WHEN coalesce({0}, '') = '' THEN 'none' ELSE coalesce(
+        (%(teams)s::text[])[
+            array_position(ARRAY(SELECT lower(unnest(%(teams)s::text[]))), lower({0}))
+        ],
+        'other'
+    ) END
 """
+ENVIRONMENT = "coalesce(asset.environment, 'production')"
+LABELS = f"{TEAM.format('asset.owner')}, {ENVIRONMENT}"
 # A run belongs with a dataset that it wrote or, if it named none, one that its job writes.
+# Where that has no owner, it is its job's owner's.
 OF_RUN = """
     LEFT JOIN LATERAL (
-        SELECT owner, environment FROM catalog_asset WHERE id = coalesce(
+        SELECT owner FROM catalog_asset WHERE id = coalesce(
             (SELECT name.asset_id
                 FROM catalog_access JOIN catalog_datasetname AS name ON name.key = name_id
                 WHERE activity_id = run.id ORDER BY is_output DESC, name_id LIMIT 1),
             (SELECT downstream_id FROM catalog_edge WHERE job_id = run.job_id LIMIT 1)
         )
     ) AS asset ON true
+    JOIN catalog_job AS job ON job.key = run.job_id
 """
 RUNS = f"""
-    SELECT {LABELS},
+    SELECT {TEAM.format("coalesce(nullif(asset.owner, ''), job.owner)")}, run.environment,
         count(*) FILTER (WHERE run.state = 'succeeded'),
         count(*) FILTER (WHERE run.state = 'failed'),
         percentile_cont(ARRAY[0.5, 0.95])
@@ -74,7 +82,7 @@ LAG = f"""
 FAILING_CHECKS = f"""
     SELECT {LABELS}, count(*)
     FROM incidents_finding JOIN catalog_asset AS asset ON asset.id = dataset_id
-    WHERE ended_at IS NULL AND incidents_finding.kind = 'check_failed'
+    WHERE ended_at IS NULL AND incidents_finding.kind IN ('check_failed', 'reconciliation')
     GROUP BY 1, 2
 """
 SCHEMA_CHANGES = f"""
@@ -99,7 +107,7 @@ MISMATCHES = f"""
     GROUP BY 1, 2, 3
 """
 INCIDENTS = f"""
-    SELECT {LABELS}, severity, count(*)
+    SELECT {TEAM.format("incidents_incident.owner")}, {ENVIRONMENT}, severity, count(*)
     FROM incidents_incident LEFT JOIN catalog_asset AS asset ON asset.id = root_dataset_id
     WHERE state = 'open'
     GROUP BY 1, 2, 3
@@ -115,10 +123,13 @@ class Snapshot:
         fields = (*("owner", "environment"), *SIGNALS)
         grouped = datasets.with_health(now).values_list(*fields)
         self.groups: list[Any] = list(grouped.annotate(count=Count("*")))
+        of_jobs = Job.objects.exclude(owner="").values_list("owner").annotate(count=Count("*"))
         sizes: Counter[str] = Counter()
-        for owner, *_, count in sorted(self.groups):
-            sizes[owner] += count
-        self.teams = [owner for owner, _ in sizes.most_common(MOST_TEAMS)]
+        spellings: dict[str, str] = {}
+        for owner, *_, count in (*sorted(self.groups), *sorted(of_jobs)):
+            sizes[owner.lower()] += count
+            spellings.setdefault(owner.lower(), owner)
+        self.teams = {key: spellings[key] for key, _ in sizes.most_common(MOST_TEAMS)}
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield from self._own()
@@ -135,10 +146,10 @@ class Snapshot:
             yield _gauge(name, meaning, (*BY, *label), self._query(statement))
 
     def _query(self, statement: str) -> list[Any]:
-        return sql.query(statement, teams=self.teams, since=self.now - WINDOW)
+        return sql.query(statement, teams=[*self.teams.values()], since=self.now - WINDOW)
 
     def _team(self, owner: str) -> str:
-        return "none" if not owner else owner if owner in self.teams else "other"
+        return self.teams.get(owner.lower(), "other") if owner else "none"
 
     def _own(self) -> Iterator[GaugeMetricFamily]:
         backlog, pulse = read_backlog(self.now), Pulse.objects.first()

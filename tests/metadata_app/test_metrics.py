@@ -4,6 +4,7 @@ import logging.config
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from catalog.models import Run
 from metadata_app import environment
 from metadata_app.operations import metrics
 from tests.factories import check_run, dataset, failure, load, minutes, run_event, run_id, schema
@@ -75,3 +76,21 @@ def test_structured_logs_carry_the_run_id(api, monkeypatch, caplog):
         api.send(event := load("orders"))
     [line] = (json.loads(formatter.format(record)) for record in caplog.records)
     assert (line["level"], line["run_id"]) == ("INFO", run_id(event))
+
+
+def test_teams_and_environments_are_those_of_the_pages(api, clock):
+    unequal = {"assertion": "reconciliation", "success": False, "expected": "2", "actual": "1"}
+    orders = dataset("orders", dataQualityAssertions={"assertions": [unequal]})
+    owned = {"ownership": {"owners": [{"name": "Ops"}]}}
+    api.send(run_event(outputs=[orders]), load("stock"))
+    api.send(run_event("FAIL", job="sweep", job_facets=owned))
+    api.send(rehearsal := run_event("FAIL", job="rehearse"))
+    Run.objects.filter(id=run_id(rehearsal)).update(environment="staging")
+    api.apply("[{dataset: orders, owner: Sales}, {dataset: stock, owner: sales}]")
+    clock(1)
+    found = scrape(api)
+    assert found["runs", "production", "succeeded", "Sales"] == 2
+    assert found["runs", "production", "failed", "Ops"] == 1
+    assert found["runs", "staging", "failed", "none"] == 1
+    assert found["failing_checks", "production", "Sales"] == 1
+    assert found["open_incidents", "production", "red", "Ops"] == 1
