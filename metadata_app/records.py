@@ -26,9 +26,10 @@ from catalog.models import (
     Promise,
     QueuedEvent,
     Registration,
+    Release,
     Scan,
 )
-from incidents.models import Maintenance, Route, StatusPage
+from incidents.models import Airflow, Maintenance, Route, StatusPage
 from metadata_app.models import Retention
 from outbox.models import Channel, Message
 
@@ -115,6 +116,13 @@ urlpatterns = [
         ["source"],
     ),
     listing(
+        "releases",
+        "Imports of dbt's artifacts, newest first.",
+        lambda actor: Release.objects.visible_to(actor).order_by("-generated_at", "-id"),
+        "id project namespace revision command dbt_version generated_at sender",
+        ["project"],
+    ),
+    listing(
         "grants",
         "Who besides owners and admins may see a restricted dataset's details.",
         lambda _: Grant.objects.select_related("person", "team").order_by("id"),
@@ -188,6 +196,12 @@ urlpatterns = [
         "Connected Metabase and Superset servers.",
         lambda _: DashboardTool.objects.order_by("name"),
         "id name product url synced_at dashboard_count error notes",
+    ),
+    listing(
+        "settings/airflows",
+        "The Airflow servers that policies may act on, without their secrets.",
+        lambda _: Airflow.objects.order_by("id"),
+        "id name url namespace username",
     ),
     listing(
         "settings/naming-rules",

@@ -25,7 +25,7 @@ def people(request: Request) -> HttpResponse:
 def edit_person(request: Request, user_id: int | None = None) -> HttpResponse:
     person = get_object_or_404(User, id=user_id) if user_id else User()
     title = f"Edit {person.username}" if user_id else "Add a person"
-    form = PersonForm(request.POST or None, instance=person)
+    old_name, form = person.username, PersonForm(request.POST or None, instance=person)
     if not form.is_valid():
         return render(request, "form.html", {"title": title, "form": form, "back": "people"})
     if not user_id:
@@ -39,6 +39,7 @@ def edit_person(request: Request, user_id: int | None = None) -> HttpResponse:
         active=person.is_active,
         email=person.email,
         teams=[team.name for team in person.teams.all()],
+        **_renamed(old_name, person.username),
     )
     return redirect("people") if user_id else invite(request, person.id)
 
@@ -62,9 +63,20 @@ def invite(request: Request, user_id: int) -> HttpResponse:
 def edit_team(request: Request, team_id: int | None = None) -> HttpResponse:
     team = get_object_or_404(Team, id=team_id) if team_id else Team()
     title = f"Edit {team.name}" if team_id else "Add a team"
-    form = TeamForm(request.POST or None, instance=team)
+    old_name, form = team.name, TeamForm(request.POST or None, instance=team)
     if not form.is_valid():
         return render(request, "form.html", {"title": title, "form": form, "back": "people"})
     form.save()
-    audit(request.actor, "team.saved", team.name)
+    audit(
+        request.actor,
+        "team.saved",
+        team.name,
+        contact=team.contact,
+        **_renamed(old_name, team.name),
+    )
     return redirect("people")
+
+
+def _renamed(old: str, new: str) -> dict[str, str]:
+    """Ownership goes by name, so a new one changes who may see what."""
+    return {"renamed_from": old} if old not in ("", new) else {}

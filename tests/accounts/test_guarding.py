@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from accounts import tokens
 from accounts.actors import OPERATOR
-from accounts.models import AuditEntry, Token, User
+from accounts.models import AuditEntry, Team, Token, User
+from incidents.models import Airflow
 from outbox import link_mail
 from outbox.models import Message
 from tests import dbt_artifacts
@@ -166,3 +167,18 @@ def test_the_audit_log_is_searched_and_exported(api, ana):
     assert "Enter a valid date" in api.page("/settings/audit/", since="soon")
     rows = list(csv.reader(api.page("/settings/audit/", q="cmd", format="csv").splitlines()))
     assert [row[3:5] for row in rows[1:]] == [["token.created", "'=cmd()"]]
+
+
+def test_a_renamed_team_is_audited_with_its_old_name(api):
+    team = Team.objects.create(name="Interns")
+    api.client.post(f"/settings/teams/{team.id}/", {"name": "Payments"})
+    entry = AuditEntry.objects.get(action="team.saved")
+    assert (entry.subject, entry.details["renamed_from"]) == ("Payments", "Interns")
+
+
+def test_releases_and_airflows_are_listed_without_secrets(api):
+    dbt_artifacts.send(api, dbt_artifacts.manifest(dbt_artifacts.node("model.cards")))
+    Airflow.objects.create(name="main", url="http://127.0.0.1:9", sealed_secret="sealed")
+    assert api.get("releases")["count"] == 1
+    [airflow] = api.get("settings/airflows")["results"]
+    assert (airflow["name"], "sealed" in airflow.values()) == ("main", False)
