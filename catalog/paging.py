@@ -1,17 +1,44 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
 from django.http import HttpRequest
 from rest_framework.pagination import LimitOffsetPagination
+from rest_framework.response import Response
 
 PAGE_SIZE = 50
+COUNTED = 1_000  # Past the page.
 
 
 class ApiPagination(LimitOffsetPagination):
     default_limit = 100
     max_limit = 1_000
+
+
+class CountingSome(ApiPagination):
+    """For lists that take much longer to count than to find a page of."""
+
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> Any:
+        self.most = min(self.get_offset(request) + (self.get_limit(request) or 0) + COUNTED, 2**62)
+        rows = queryset if isinstance(queryset, QuerySet) else list(islice(queryset, self.most))
+        return super().paginate_queryset(rows, request, view)
+
+    def get_count(self, queryset: Any) -> int:
+        if isinstance(queryset, list):
+            return len(queryset)
+        return int(queryset.values(nothing=Value(1))[: self.most].count())
+
+    def get_paginated_response(self, data: Any) -> Response:
+        response = super().get_paginated_response(data)
+        response.data["is_count_exact"] = (self.count or 0) < self.most
+        return response
+
+    def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
+        described = super().get_paginated_response_schema(schema)
+        described["properties"]["is_count_exact"] = {"type": "boolean"}
+        return described
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,19 @@ from rest_framework.response import Response
 
 from accounts.access import Request, allow
 from accounts.actors import Actor
-from accounts.audit import audit
 from accounts.roles import READERS
 from catalog.api import actor_of
 from catalog.assets.api import DatasetReferenceSerializer
 from catalog.lists.gaps import GAPS, Gap, Listed, Survey
 from catalog.models import Asset
-from catalog.paging import PAGE_SIZE, page_number, paginate
+from catalog.paging import PAGE_SIZE, CountingSome, page_number, paginate
 from catalog.sheets.writing import csv_download
 
 
 def _asked(actor: Actor, key: str, parameters: Any) -> tuple[Gap, Survey]:
     if key not in GAPS:
         raise Http404
-    return GAPS[key], Survey(actor, parameters.get("owner", "").replace("\0", "").strip() or None)
+    return GAPS[key], Survey(actor, parameters.get("owner", "").strip() or None)
 
 
 @allow(GET=READERS)
@@ -37,7 +36,6 @@ def list_page(request: Request, key: str = "unowned") -> HttpResponse:
 @allow(GET=READERS)
 def export_list(request: Request, key: str) -> HttpResponse:
     gap, survey = _asked(request.actor, key, request.GET)
-    audit(request.actor, "list.exported", gap.title)
     rows = (
         [row.dataset.namespace, row.dataset.name, row.dataset.owner, *map("\n".join, row.notes)]
         for row in gap.find(survey)
@@ -61,12 +59,14 @@ class ListedSerializer(serializers.Serializer[Listed]):
     ]
 )
 class CurationList(generics.ListAPIView[Asset]):
-    """One of the curation lists."""
+    """One of the curation lists. `count` stops 1,000 past the page."""
 
+    pagination_class = CountingSome
     serializer_class = ListedSerializer  # type: ignore[assignment]
     queryset = Asset.objects.none()
 
     def list(self, request: ApiRequest, *args: Any, **kwargs: Any) -> Response:
         gap, survey = _asked(actor_of(request), kwargs["key"], request.query_params)
-        page: Any = self.paginate_queryset([*gap.find(survey)])
+        found: Any = gap.find(survey)
+        page: Any = self.paginate_queryset(found)
         return self.get_paginated_response(ListedSerializer(page, many=True).data)

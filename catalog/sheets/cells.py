@@ -13,15 +13,18 @@ def with_what_cells_need(datasets: AssetQuerySet) -> AssetQuerySet:
     return datasets.select_related("schema", "curation").prefetch_related("names")
 
 
-def cells_of(dataset: Asset) -> dict[str, Cells]:
-    """By column name; the dataset's own are under the empty name."""
-    curation = curation_of(dataset)
-    own = {
+def own_cells(dataset: Asset) -> Cells:
+    return {
         "owner": dataset.owner,
         "description": dataset.description,
         "tags": ", ".join(dataset.tags),
-        "sensitivity": curation.sensitivity,
+        "sensitivity": curation_of(dataset).sensitivity,
     }
+
+
+def cells_of(dataset: Asset) -> dict[str, Cells]:
+    """By column name; the dataset's own are under the empty name."""
+    curation = curation_of(dataset)
     details = details_of([name.details for name in dataset.names.all()])
     return {
         column.name: {
@@ -31,4 +34,4 @@ def cells_of(dataset: Asset) -> dict[str, Cells]:
             "sensitivity": column.sensitivity,
         }
         for column in described_columns(dataset.columns, details, curation)
-    } | {"": own}
+    } | {"": own_cells(dataset)}

@@ -17,7 +17,7 @@ from accounts.access import Request, allow
 from accounts.roles import EDITORS, READERS
 from catalog.api import actor_of
 from catalog.search.searching import Search
-from catalog.sheets.cells import cells_of, with_what_cells_need
+from catalog.sheets.cells import cells_of, own_cells, with_what_cells_need
 from catalog.sheets.importing import import_sheet
 from catalog.sheets.reading import FIELDS, HEADINGS
 from catalog.sheets.writing import csv_download
@@ -31,12 +31,14 @@ EDITS_SHOWN = 500
 def export_sheet(request: Request) -> HttpResponse:
     """The catalog page's results; with `columns`, a row for each column too."""
     search = Search(request.actor, request.GET)
-    datasets = search.results(with_what_cells_need(search.datasets))
+    with_columns = "columns" in request.GET
+    listed = search.datasets.select_related("curation")
+    datasets = search.results(with_what_cells_need(listed) if with_columns else listed)
 
     def rows() -> Iterator[list[str]]:
         for dataset in datasets:
-            cells = cells_of(dataset)
-            for column in ["", *(filter(None, cells) if "columns" in request.GET else ())]:
+            cells = cells_of(dataset) if with_columns else {"": own_cells(dataset)}
+            for column in ["", *filter(None, cells)]:
                 yield [dataset.namespace, dataset.name, column, *(cells[column][f] for f in FIELDS)]
 
     return csv_download("catalog", HEADINGS, rows())

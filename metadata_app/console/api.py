@@ -18,7 +18,7 @@ from catalog.api import HealthField, actor_of, parameters_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import require, withhold_errors
 from catalog.models import Asset, Job, Run, SchemaChange
-from catalog.paging import ApiPagination
+from catalog.paging import CountingSome
 from catalog.releases.comparing import compare_releases
 from catalog.runs.api import JobSerializer
 from catalog.runs.comparing import Comparison, compare_runs
@@ -34,7 +34,6 @@ from metadata_app.console.overview import attention_in
 from metadata_app.console.run import get_run
 from metadata_app.console.run_list import RunQuery, find_runs
 
-RUNS_COUNTED = 1_000
 T = TypeVar("T")
 
 
@@ -99,26 +98,6 @@ class ListedRunSerializer(serializers.ModelSerializer[Run]):
             *("id", "job", "state", "is_lost", "started_at", "ended_at", "parent", "error"),
             *("environment", "host", "revision", "retry_count"),
         ]
-
-
-class CountingSome(ApiPagination):
-    """Counting millions of runs would take longer than finding a page of them."""
-
-    def get_count(self, queryset: Any) -> int:
-        assert self.request
-        beyond = self.get_offset(self.request) + (self.limit or 0) + RUNS_COUNTED
-        self.most = min(beyond, 2**62)
-        return int(queryset.values("happened_at")[: self.most].count())
-
-    def get_paginated_response(self, data: Any) -> Response:
-        response = super().get_paginated_response(data)
-        response.data["is_count_exact"] = (self.count or 0) < self.most
-        return response
-
-    def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
-        described = super().get_paginated_response_schema(schema)
-        described["properties"]["is_count_exact"] = {"type": "boolean"}
-        return described
 
 
 @extend_schema(parameters=[RunQuery])
