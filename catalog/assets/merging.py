@@ -4,7 +4,7 @@ from psycopg.sql import SQL, Identifier
 
 from catalog import sql
 from catalog.assets.written import set_values, split_key, values_of
-from catalog.models import Curation, Promise, SearchEntry
+from catalog.models import Asset, Curation, Grant, Promise, SearchEntry
 from catalog.models.assets import Sensitivity
 
 REPOINT = """
@@ -42,6 +42,7 @@ def merge_datasets(same: list[tuple[int, int]]) -> dict[int, int]:
             parents[newer] = older
     survivors = {asset_id: survivor(asset_id) for asset_id in parents}
     if survivors:
+        _keep_closed(survivors)
         for table, column in REFERENCES:
             repoint(survivors, table, column)
         repoint(survivors, "catalog_asset", "merged_into_id", matching="id")
@@ -57,6 +58,17 @@ def repoint(survivors: dict[int, int], table: str, column: str, matching: str = 
         table=Identifier(table), target=Identifier(column), source=Identifier(matching or column)
     )
     sql.execute(statement, merged=list(survivors), survivors=list(survivors.values()))
+
+
+def _keep_closed(survivors: dict[int, int]) -> None:
+    """Any sender can cause a merge, so an open dataset's owner and grants do not come along."""
+    both = Asset.objects.filter(id__any={*survivors, *survivors.values()})
+    restricted = set(both.filter(sensitivity=Sensitivity.RESTRICTED).values_list("id", flat=True))
+    closed = {survivors.get(each, each) for each in restricted}
+    members = {*closed, *(each for each in survivors if survivors[each] in closed)}
+    if were_open := members - restricted:
+        Grant.objects.filter(dataset__in=were_open).delete()
+        Curation.objects.filter(asset__in=were_open).update(owner="")
 
 
 def _carry_over(curation: Curation, survivor_id: int) -> None:

@@ -75,13 +75,15 @@ def test_owners_admins_and_those_granted_see_details_and_are_audited(api, cards)
     assert sorted(viewers) == ["ana", "max", "olga", "rita", "token tests"]
 
 
-def test_a_merge_keeps_the_stricter_class(api):
+def test_a_merge_keeps_the_stricter_class_and_its_owner(api):
     api.send(load("older"))
     api.send(load("cards"))
-    api.apply("[{dataset: older, sensitivity: public}, {dataset: cards, sensitivity: restricted}]")
+    api.apply("{dataset: older, sensitivity: public, owner: ed}")
+    api.apply("{dataset: cards, sensitivity: restricted, owner: Payments}")
     same = {"identifiers": [{"namespace": WAREHOUSE, "name": "older"}]}
     api.send(run_event(outputs=[dataset("cards", symlinks=same)]))
-    assert Asset.objects.get(id=api.id_of("cards")).sensitivity == "restricted"
+    merged = Asset.objects.get(id=api.id_of("cards"))
+    assert (merged.sensitivity, merged.owner) == ("restricted", "Payments")
 
 
 def every_get():
