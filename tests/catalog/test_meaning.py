@@ -165,7 +165,7 @@ def test_standard_facets_reach_the_pages_and_unknown_ones_are_kept(api):
     assert [column["name"] for column in found["columns"]] == ["address", "address.city"]
     assert (found["owner"], found["tags"]) == ("sales", ["tier:gold"])
     assert all(
-        text in api.page(f"/datasets/{found['id']}/") for text in ("iceberg", "pii", "12,408")
+        text in api.page(f"/datasets/{found['id']}/") for text in ("Iceberg", "pii", "12,408")
     )
     page = api.page(f"/runs/{run_id(event)}/")
     for text in ("version snap-41", "select 41", 'href="https://git.example/a"', "abc123", "teal"):

@@ -71,9 +71,8 @@ def test_cycles_self_edges_the_past_and_odd_parameters(api):
     page = graph(api, "a")
     assert (cards(page), page.count('class="grip"')) == (["a", "b", "c"], len(pairs))
     assert cards(graph(api, "a", as_of="2026-03-01")) == ["a"]
-    assert "Give a date" in graph(
-        api, "a", as_of="soon", hops="x", open="u", cols="\0", column="\0"
-    )
+    assert "Give a date" in graph(api, "a", as_of="soon", hops="x", open="u", cols="?", column="?")
+    assert api.request("GET", "/lineage/", focus=api.id_of("a"), column="\0").status_code == 400
 
 
 def test_a_dashboard_becomes_a_report_in_one_click(shop, signed_in, clock):
