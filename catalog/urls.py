@@ -27,6 +27,7 @@ urlpatterns = [
     path("api/v1/dbt", receive_artifacts),
     path("api/v1/ingestion", allow(GET=ANY_ROLE)(ingest_api.Ingestion.as_view())),
     path("api/v1/datasets", readable(DatasetList.as_view())),
+    path("api/v1/events/<int:event_id>", readable(ingest.RawEvent.as_view())),
     path("api/v1/facets", readable(FacetList.as_view())),
     path("api/v1/datasets/<int:dataset_id>", readable(assets_api.DatasetDetail.as_view())),
     path("api/v1/datasets/<int:dataset_id>/checks", readable(assets_api.DatasetChecks.as_view())),

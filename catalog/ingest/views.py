@@ -1,7 +1,11 @@
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework.views import APIView
 
 from accounts.access import Request, allow
 from accounts.actors import Actor
@@ -48,6 +52,13 @@ def raw_event(request: Request, event_id: int) -> HttpResponse:
 @allow(GET=READERS)
 def connect_page(request: Request) -> HttpResponse:
     return render(request, "catalog/ingest/connect.html")
+
+
+class RawEvent(APIView):
+    @extend_schema(responses=dict)
+    def get(self, request: Any, event_id: int) -> HttpResponse:
+        """An event as it was received, without its secrets."""
+        return raw_event(request, event_id)
 
 
 def _may_see(actor: Actor, event: Event) -> bool:

@@ -33,6 +33,11 @@ def test_an_acknowledged_event_is_pending_until_applied_and_judged(api):
     assert api.get("ingestion")["pending"] == 0
 
 
+def test_a_raw_event_can_be_read_back(api):
+    api.post(event := load("orders"))
+    assert api.get(f"events/{Event.objects.get().id}") == event
+
+
 def test_a_gzipped_event_sent_twice_is_stored_once(api):
     body = json.dumps(run_event()).encode()
     assert [post_gzipped(api, body).status_code, post(api, body).status_code] == [201, 201]
