@@ -7,7 +7,7 @@ from benchmarks.catalogs import COLUMN_NAMES, Sizes, big_catalog
 from benchmarks.events import WORDS
 from metadata_app.operations import database
 
-SIZES = Sizes(datasets=100_000, columns=2_000_000, runs=300_000)
+SIZES = Sizes()
 REPEATS = 40
 # Three runs teach no schedule, so each dataset is given what a long history would.
 JUDGE_AND_CLASSIFY = """
