@@ -168,7 +168,7 @@ def test_standard_facets_reach_the_pages_and_unknown_ones_are_kept(api):
         text in api.page(f"/datasets/{found['id']}/") for text in ("Iceberg", "pii", "12,408")
     )
     page = api.page(f"/runs/{run_id(event)}/")
-    for text in ("snap-41", "select 41", 'href="https://git.example/a"', "abc123", "teal"):
+    for text in ("version=snap-41", "select 41", 'href="https://git.example/a"', "abc123", "teal"):
         assert text in page
 
 

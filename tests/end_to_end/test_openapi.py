@@ -55,6 +55,7 @@ def test_the_description_can_be_browsed_with_nothing_from_elsewhere(filled):
         page.on("request", lambda request: fetched.append(request.url))
         page.on("console", lambda log: log.type == "error" and errors.append(log.text))
         page.goto(f"{filled.url}/api-docs/")
+        page.get_by_placeholder("Filter by tag").fill("reports")  # Only what is in view is drawn.
         page.get_by_text("/api/v1/reports", exact=True).click()
         expect(page.get_by_text("The reports of the status page")).to_be_visible()
     assert all(url.startswith((filled.url, "data:")) for url in fetched)
