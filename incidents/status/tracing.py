@@ -13,12 +13,12 @@ from incidents.detection.freshness import NEVER
 from incidents.detection.intervals import Interval
 from incidents.detection.spreading import bad_data_in, spread
 from incidents.models import Finding, FindingKind, Impairment, Signal
+from incidents.status.lingering import lingering_faults
 from incidents.status.supply import LoadsById, Supply, loads_since
 
 LOOK_BACK = timedelta(days=100)
 # Bad data can have been read this long before a check saw it.
 UNNOTICED_FOR = timedelta(days=7)
-LONGEST_RUN = timedelta(hours=12)
 KEPT = ("report", "severity", "started_at", "ended_at")
 
 Inputs = dict[int, dict[int, datetime]]
@@ -42,10 +42,14 @@ def trace(
     traced = list(concerned)
 
     rows = list(_impairments(supply, [finding for finding in traced if signal_of(finding)]))
-    if since:
-        rows += _newly_exposed(supply, touched, since, but=traced)
+    exposed = _newly_exposed(supply, touched, now, but=traced)
     stored = Impairment.objects.filter(finding__id__any=[finding.id for finding in traced])
     known = {(each.report_id, each.finding_id): each for each in _with_origin(stored)}
+    for row in rows:
+        old, ended_at = known.get((row.report_id, row.finding_id)), row.finding.ended_at
+        if old and ended_at and old.started_at > ended_at:  # It met the fault only afterwards.
+            row.started_at = old.started_at
+            row.ended_at = row.ended_at and max(row.ended_at, old.started_at)
     fields = ("severity", "started_at", "ended_at")
     differing = [
         row
@@ -58,21 +62,34 @@ def trace(
     Impairment.objects.bulk_create(
         differing, update_conflicts=True, unique_fields=["report", "finding"], update_fields=fields
     )
+    Impairment.objects.bulk_create(
+        exposed,
+        update_conflicts=True,
+        unique_fields=["report", "finding"],
+        update_fields=["severity", "ended_at"],
+    )
     for impairment in _with_origin(Impairment.objects.filter(ended_at=None)):
         if _is_cut_off(supply, impairment):
             _end_once_rebuilt(impairment, now)
 
 
 def _newly_exposed(
-    supply: Supply, touched: Collection[int], since: datetime, but: list[Finding]
+    supply: Supply, touched: Mapping[int, datetime], now: datetime, but: list[Finding]
 ) -> list[Impairment]:
-    """A table that is read for the first time may still hold what an earlier fault left in it."""
-    new = Edge.objects.filter(downstream__id__any=touched, first_seen_at__gte=since - LONGEST_RUN)
-    if not (above := supply.upstream.reached_from(new.values_list("upstream_id", flat=True))):
+    """A table that is read now may still hold what a fault left in it, however long ago."""
+    read_since = {
+        report_id: now
+        for report_id, report in supply.reports.items()
+        if not report.traced_at or {*report.dataset_ids} != supply.datasets[report_id]
+    } | {asset_id: min(since, now) for asset_id, since in touched.items()}
+    ids = lingering_faults(supply, {key: (since, now) for key, since in read_since.items()})
+    if not (ids := ids - {finding.id for finding in but}):
         return []
-    earlier = Finding.objects.filter(dataset__id__any=above, ended_at__gte=since - UNNOTICED_FOR)
-    faults = list(filter(signal_of, earlier.exclude(id__any=[finding.id for finding in but])))
-    return [row for row in _impairments(supply, faults) if not row.ended_at]
+    faults = list(filter(signal_of, Finding.objects.filter(id__any=ids)))
+    exposed = [row for row in _impairments(supply, faults) if not row.ended_at]
+    for row in exposed:
+        row.started_at = max(row.started_at, min(read_since.values()))
+    return exposed
 
 
 def _with_origin(impairments: QuerySet[Impairment]) -> QuerySet[Impairment]:

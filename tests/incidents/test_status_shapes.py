@@ -2,6 +2,7 @@
 
 import pytest
 
+from incidents.models import Impairment
 from tests.factories import WAREHOUSE, check_run, dataset, failure, load, minutes, run_event
 
 DAY = 1_440
@@ -92,6 +93,30 @@ def test_a_new_input_brings_the_bad_data_that_it_still_holds(api, clock):
     assert status(api) == "yellow"
     api.send(build("a", 50, "raw"), build("mart", 51, "a"))
     assert status(api) == "green"
+
+
+@pytest.mark.parametrize("days", [9, 120])
+@pytest.mark.parametrize("reader", ["new input", "old input", "new report"])
+def test_bad_data_counts_however_long_it_has_lain(api, clock, days, reader):
+    api.send(build("raw", -3), build("a", -2, "raw"), build("b", -2, "a"))
+    api.send(build("mart", -1, *["b"] * (reader != "new input")))
+    if reader != "new report":
+        api.apply(REPORT)
+    clock(60)
+    spoil_raw(api)
+    api.send(build("a", 12, "raw"), build("b", 13, "a"))
+    mend_raw(api)
+    api.send(build("a", 30, "raw"))
+    clock(later := days * DAY)
+    api.send(build("raw", later - 9), check_run("raw", minutes(later - 8), id=True))
+    api.send(build("a", later - 7, "raw"), build("mart", later - 5, "b"))
+    api.apply(REPORT)
+    assert status(api) == "yellow"
+    api.send(build("b", later - 3, "a"), build("mart", later - 2, "b"))
+    assert status(api) == "green"
+    if reader == "new input":
+        held = Impairment.objects.get(finding__kind="check_failed")
+        assert minutes(later - 7) <= held.started_at < held.ended_at
 
 
 def test_a_faulty_input_that_is_no_longer_read_lets_go(api, clock):
