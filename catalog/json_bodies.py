@@ -5,7 +5,8 @@ import msgspec
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-from headwater.limits import MAX_NESTING
+from catalog.ingest.cleaning import check_limits
+from catalog.parsing.errors import BadEvent
 
 
 class StrictJSONParser(JSONParser):
@@ -18,8 +19,9 @@ class StrictJSONParser(JSONParser):
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
         try:
-            return msgspec.json.decode(stream.read())
+            check_limits(body := stream.read(), "The body")
+            return msgspec.json.decode(body)
         except ValueError as error:
             raise ParseError(f"The body is not JSON in UTF-8 ({error}).") from None
-        except RecursionError:
-            raise ParseError(f"The body is nested over {MAX_NESTING} levels deep.") from None
+        except BadEvent as error:
+            raise ParseError(f"{error}.") from None

@@ -22,8 +22,7 @@ _TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 def clean_event(body: bytes, limit_bytes: int = MAX_EVENT_BYTES) -> bytes:
     if len(body) > limit_bytes:
         raise TooLarge(f"event: over the limit of {limit_bytes // MEGABYTE} MB")
-    if body.count(b"[") + body.count(b"{") > MAX_NESTING or len(body) > MAX_VALUES:
-        _check_shape(body, "event", MAX_NESTING)
+    check_limits(body, "event")
     event = _decode(body, _ANY_JSON)
     # Encoding again removes needless escapes, behind which a secret would go unseen.
     body = msgspec.json.encode(event)
@@ -32,6 +31,12 @@ def clean_event(body: bytes, limit_bytes: int = MAX_EVENT_BYTES) -> bytes:
     if rb"\u0000" in body:  # PostgreSQL's text cannot hold it.
         body = _ESCAPED_NUL.sub(lambda found: found[1] or "\ufffd".encode(), body)
     return body
+
+
+def check_limits(body: bytes, what: str) -> None:
+    """Raises BadEvent for JSON that is nested too deep, or has too many values."""
+    if body.count(b"[") + body.count(b"{") > MAX_NESTING or len(body) > MAX_VALUES:
+        _check_shape(body, what, MAX_NESTING)
 
 
 def split_batch(body: bytes) -> list[msgspec.Raw]:

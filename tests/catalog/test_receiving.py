@@ -106,6 +106,12 @@ def test_nesting_is_limited(api, depth, status):
     api.send()
 
 
+@pytest.mark.parametrize("depth", [MAX_NESTING, MAX_NESTING + 1, 10**6])
+def test_nesting_is_limited_in_the_other_calls_too(api, depth):
+    answer = api.request("POST", "/api/v1/definitions", "[" * depth + "]" * depth)
+    assert (answer.status_code, b"nested" in answer.content) == (400, depth > MAX_NESTING)
+
+
 def test_size_is_limited_after_decompression(api):
     room = MAX_EVENT_BYTES - len(with_raw_facet(b'""'))
     assert post_gzipped(api, with_raw_facet(b'"%s"' % (b"x" * room))).status_code == 201
