@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from outbox import channels
+from outbox import channels, pagers
 from outbox.channels.failures import NotDelivered
 from outbox.channels.webhook import GONE
 from outbox.models import Channel, Medium, Message, Site
@@ -50,7 +50,8 @@ def deliver_due() -> None:
     with ThreadPoolExecutor(SENT_AT_ONCE) as pool:
         while True:
             while len(sending) < SENT_AT_ONCE and (message := _claim(timezone.now())):
-                sending[pool.submit(_try, message, Site.load())] = message
+                copies = pagers.copies_for_former_keys(message)
+                sending[pool.submit(_try_all, message, copies, Site.load())] = message
             if not sending:
                 if time.monotonic() >= idle_until or not _is_paced(timezone.now()):
                     return
@@ -64,18 +65,15 @@ def deliver_due() -> None:
 
 def deliver_now(message: Message) -> None:
     """One try, for a person who waits for the answer."""
-    failure = _try(message, Site.load())
+    failure = _try_all(message, pagers.copies_for_former_keys(message), Site.load())
     message.attempts = len(PAUSES) + 1
     _record(message, failure, timezone.now())
 
 
 def resolve_open_alerts(channel: Channel, now: datetime) -> bool:
     """Before a pager is deleted, since nothing could resolve them later. False if one stays."""
-    ended = channel.messages.filter(payload__step="resolve").exclude(delivered_at=None)
-    triggers = channel.messages.filter(payload__step="trigger").exclude(delivered_at=None)
     notice = Notice("channel.deleted", "The channel was deleted", step="resolve")
-    still_open = triggers.exclude(thread__in=ended.values("thread"))
-    for thread in set(still_open.values_list("thread", flat=True)):
+    for thread in pagers.open_threads(channel):
         deliver_now(message := add_to_outbox(channel, notice, now, thread))
         if message.error:
             return False
@@ -142,6 +140,12 @@ def _is_paced(now: datetime) -> bool:
     return Message.objects.filter(due_at__lte=now, channel__paused_until__lte=soon).exists()
 
 
+def _try_all(message: Message, copies: list[Message], site: Site) -> NotDelivered | None:
+    """A former key that is refused for good has been revoked, and holds nothing up."""
+    failure, *others = [_try(each, site) for each in (message, *copies)]
+    return failure or next((each for each in others if each and not each.is_permanent), None)
+
+
 def _try(message: Message, site: Site) -> NotDelivered | None:
     try:
         channels.send(message, site)
@@ -162,6 +166,8 @@ def _record(message: Message, failure: NotDelivered | None, now: datetime) -> No
     Message.objects.filter(id=message.id).update(
         due_at=due_at, tried_at=now, delivered_at=None if failure else now, error=error
     )
+    if not failure:
+        pagers.forget_former_keys(message)
     message.error, channel = error, message.channel
     is_gone = failure and failure.status == GONE and channel.medium == Medium.WEBHOOK
     Channel.objects.filter(id=channel.id).update(

@@ -13,6 +13,7 @@ from outbox.addresses import is_link_local
 from outbox.channels import pagerduty
 from outbox.channels.webhook import signing_keys
 from outbox.models import Channel, Medium, Site
+from outbox.pagers import remember_key
 
 MAX_RECIPIENTS = 50
 KEPT = "Left empty, the saved one is kept."
@@ -96,6 +97,9 @@ class ChannelForm(forms.ModelForm[Channel]):
         channel.takes_pages_only |= self.medium == Medium.PAGERDUTY
         if self._given != self.saved:
             channel.is_gone, channel.paused_until, channel.failure = False, None, ""
+            pager = Channel.objects.filter(id=channel.id or 0, medium=Medium.PAGERDUTY).first()
+            if pager and any(self.saved):
+                remember_key(pager)
         return super().save(commit)
 
     @property

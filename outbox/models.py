@@ -100,6 +100,15 @@ class Message(models.Model):
         return not (self.due_at or self.delivered_at)
 
 
+class FormerPager(models.Model):
+    """Where a thread's alert was open when its channel got another key. It must be ended there."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="+")
+    thread = models.UUIDField(db_index=True)
+    sealed_address = models.TextField()
+    sealed_secret = models.TextField()
+
+
 class MailSecurity(models.TextChoices):
     STARTTLS = "starttls", "STARTTLS (usually port 587)"
     TLS = "tls", "TLS (usually port 465)"

@@ -109,9 +109,11 @@ class Teams(Receiver):
 
 
 class PagerDuty(Receiver):
-    def __init__(self):
+    """One service. Another key is another service, with alerts of its own."""
+
+    def __init__(self, key=ROUTING_KEY):
         super().__init__()
-        self.alerts = {}
+        self.key, self.alerts = key, {}
 
     def judge(self, body, headers):
         event = json.loads(body)
@@ -121,7 +123,7 @@ class PagerDuty(Receiver):
             and payload["source"]
             and payload["severity"] in ("critical", "error", "warning", "info")
         )
-        if not is_whole or event["routing_key"] != ROUTING_KEY or len(key) > 255:
+        if not is_whole or event["routing_key"] != self.key or len(key) > 255:
             return 400
         if len(body) > 512_000:
             return 400

@@ -96,6 +96,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FormerPager",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("thread", models.UUIDField(db_index=True)),
+                ("sealed_address", models.TextField()),
+                ("sealed_secret", models.TextField()),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="outbox.channel",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Message",
             fields=[
                 (

@@ -54,6 +54,37 @@ def test_deleting_a_pagerduty_channel_resolves_its_alerts(api, pager, at, signed
     assert not Channel.objects.filter(name="pd").exists()
 
 
+@pytest.mark.parametrize("old_answer", [None, 503, 400])
+def test_alerts_under_a_pagers_former_key_are_still_ended(api, pager, at, act, old_answer):
+    api.send(failure("orders"))
+    at(1)
+    with PagerDuty(key := "n" * 32) as new:
+        api.apply(f"{{channel: pd, pagerduty: {key}, url: '{new.url}', default: true}}")
+        pager.answers = [(old_answer, {})]
+        act("acknowledge")
+        for minute in (2, 3):
+            at(minute)
+        assert list(pager.alerts.values()) == ["trigger" if old_answer == 400 else "acknowledge"]
+        api.send(load("orders", minutes(3)))
+        at(4)
+        api.send(failure("revenue", minutes(4)))
+        at(5)
+        assert list(pager.alerts.values()) == ["resolve"]
+        assert list(new.alerts.values()) == ["trigger"]
+        assert not Message.objects.filter(delivered_at=None).exists()
+
+
+def test_deleting_a_pager_resolves_an_alert_that_rang_again(api, pager, at, act, signed_in):
+    api.send(failure("orders"))
+    at(1)
+    act("mute", duration="5m")
+    for minute in (2, 7, 8):
+        at(minute)
+    assert [each["event_action"] for each in pager.received][-2:] == ["resolve", "trigger"]
+    signed_in("admin").post(f"/settings/channels/{Channel.objects.get(name='pd').id}/delete/")
+    assert list(pager.alerts.values()) == ["resolve"]
+
+
 def test_lowering_it_to_a_warning_stops_the_pager(api, on_call, pager, at, act):
     api.send(failure("orders"))
     at(1)
