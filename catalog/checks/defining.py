@@ -18,6 +18,7 @@ from catalog.assets.restricting import Restricted, closed_to
 from catalog.checks.terms import THRESHOLD, Terms, terms_of
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change, CheckRule, DatasetName, Source
+from catalog.models.warehouses import DRIFT
 from catalog.parsing.digests import key_of
 from catalog.parsing.times import parse_time
 from catalog.warehouses.connecting import place_of
@@ -239,12 +240,13 @@ def save_rule(rule: CheckRule, actor: Actor, by_yaml: bool = False) -> bool:
     """Add it, or replace the one with its key. Returns whether anything changed."""
     now = timezone.now()
     stored = CheckRule.objects.filter(check_key=rule.check_key).first()
-    rule.is_approved, rule.is_set_by_yaml = actor.is_admin, by_yaml
+    terms, is_probe = terms_of(rule), _reads_closed_values(rule, actor)
+    rule.is_approved = actor.is_admin or not (terms.has_sql or is_probe)
+    rule.is_set_by_yaml = by_yaml
     if stored:
-        rule.id = stored.id
-        old, new = terms_of(stored), terms_of(rule)
-        is_same_sql = (old.query, old.where, old.other) == (new.query, new.where, new.other)
-        rule.is_approved |= stored.is_approved and is_same_sql
+        rule.id, old = stored.id, terms_of(stored)
+        is_same_sql = (old.query, old.where, old.other) == (terms.query, terms.where, terms.other)
+        rule.is_approved |= stored.is_approved and (old == terms if is_probe else is_same_sql)
         compared = ("terms", "every", "is_approved", "is_set_by_yaml", "retired_at")
         if all(getattr(stored, name) == getattr(rule, name) for name in compared):
             return False
@@ -270,6 +272,12 @@ def retire_rules(rules: Collection[CheckRule], actor: Actor) -> bool:
         rule.save(update_fields=["retired_at"])
         _changed(rule, "check.removed", actor, now)
     return bool(rules)
+
+
+def _reads_closed_values(rule: CheckRule, actor: Actor) -> bool:
+    """Anyone may see a count of failures, so whoever words a check can learn the values."""
+    names = filter(None, (rule.name_id, terms_of(rule).other))
+    return rule.kind != DRIFT and closed_to(actor).filter(names__key__in=list(names)).exists()
 
 
 def _changed(rule: CheckRule, action: str, actor: Actor, now: datetime) -> None:

@@ -9,7 +9,7 @@ from catalog.assets.restricting import may_see_dataset
 from catalog.checks.defining import KINDS
 from catalog.checks.results import Outcome, latest_results
 from catalog.checks.suggesting import Suggestion, suggest
-from catalog.checks.terms import terms_of
+from catalog.checks.terms import AWAITS_APPROVAL
 from catalog.models import Asset, CheckRule, Profile
 from catalog.models.warehouses import DRIFT
 from catalog.parsing.facts import CheckOutcome
@@ -63,6 +63,6 @@ def suggestions_for(dataset: Asset, checks: Sequence[Any]) -> list[Suggestion]:
 
 
 def _why_unrun(rule: CheckRule) -> str:
-    if terms_of(rule).has_sql and not rule.is_approved:
-        return "Its SQL awaits an admin's approval."
+    if not rule.is_approved:
+        return AWAITS_APPROVAL
     return "Nothing to judge yet." if rule.kind == DRIFT and rule.ran_at else ""

@@ -13,7 +13,7 @@ from catalog.checks import queries
 from catalog.checks.counting import Condition, count_each
 from catalog.checks.queries import Rows
 from catalog.checks.recording import Ran
-from catalog.checks.terms import Terms, terms_of
+from catalog.checks.terms import AWAITS_APPROVAL, Terms, terms_of
 from catalog.models import CheckRule, Result, ScanPlan, Source, SourceTable
 from catalog.models.warehouses import DRIFT
 from catalog.warehouses import drift
@@ -88,8 +88,8 @@ def _task(
     rule: CheckRule, tables: dict[str, SourceTable], plan: ScanPlan, warehouse: Warehouse
 ) -> Task:
     terms, row = terms_of(rule), tables.get(str(rule.name_id))
-    if terms.has_sql and not rule.is_approved:
-        raise WarehouseError("Its SQL awaits an admin's approval.")
+    if not rule.is_approved:
+        raise WarehouseError(AWAITS_APPROVAL)
     if not row:
         raise WarehouseError(NOT_FOUND)
     columns = [row.table.column(name) for name in rule.columns]

@@ -9,6 +9,7 @@ from msgspec import Struct
 from catalog.models import CheckRule, Result
 
 THRESHOLD = re.compile(r"\d{1,15}|\d{1,3}(\.\d{1,9})?%")
+AWAITS_APPROVAL = "It awaits an admin's approval."
 
 
 class Terms(Struct, omit_defaults=True):

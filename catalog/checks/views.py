@@ -69,6 +69,7 @@ def check_page(request: Request, rule_id: int) -> HttpResponse:
 @allow(GET=EDITORS, POST=EDITORS)
 def add_check(request: Request, dataset_id: int) -> HttpResponse:
     dataset = get_dataset(request.actor, dataset_id)
+    require(may_see_dataset(request.actor, dataset))
     kind = asked if (asked := request.GET.get("kind", "")) in KINDS else next(iter(KINDS))
     return _check_form(request, dataset, kind, None)
 
@@ -97,8 +98,7 @@ def _check_form(request: Request, dataset: Asset, kind: str, old: CheckRule | No
                 defining.retire_rules([old] if old and not same else [], request.actor)
                 defining.save_rule(rule, request.actor)
                 _run_soon(dataset)
-            is_held = terms_of(rule).has_sql and not rule.is_approved
-            later = "once an admin approves its SQL" if is_held else "in a moment"
+            later = "in a moment" if rule.is_approved else "once an admin approves it"
             messages.success(request, f"Saved. It will run {later}.")
             return redirect(rule)
     kinds = {each: words for each, (words, _) in KINDS.items()}
@@ -172,6 +172,7 @@ def edit_plan(request: Request, dataset_id: int) -> HttpResponse:
     dataset = get_dataset(request.actor, dataset_id)
     if not (place := place_of(dataset)):
         return refuse(request, 409, NO_SOURCE)
+    require(may_see_dataset(request.actor, dataset))
     if "release" in request.POST:
         ScanPlan.objects.filter(name=place[0]).update(set_by_yaml=[])
         audit(request.actor, "dataset.scan_planned", dataset.address, set_by_yaml="")

@@ -9,7 +9,6 @@ from django.utils import timezone
 from accounts.access import Request, allow, refuse
 from accounts.audit import audit
 from accounts.roles import ADMINS, EDITORS, READERS
-from catalog.checks.terms import terms_of
 from catalog.models import Asset, CheckRule, Metric, MetricScan, Source
 from catalog.paging import paginate
 from catalog.warehouses.connecting import place_of, seconds_used_today, try_source, within
@@ -64,7 +63,7 @@ def source_page(request: Request, source_id: int) -> HttpResponse:
         "check_count": rules.count(),
         "page": page,
         "tables": [(row, datasets[row.name.asset_id]) for row in page.rows],
-        "held_rules": [r for r in rules.filter(is_approved=False) if terms_of(r).has_sql],
+        "held_rules": rules.filter(is_approved=False),
         "held_metrics": metrics.exclude(time_column="").select_related("asset").distinct(),
         "scans": scans,
         "is_busy": any(not scan.ended_at for scan in scans),

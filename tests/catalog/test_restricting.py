@@ -9,18 +9,22 @@ from django.conf import settings
 from django.test import Client
 from django.utils import timezone
 
-from accounts.actors import Actor
+from accounts.actors import OPERATOR, Actor
 from accounts.models import AuditEntry, Team, User
-from catalog.checks.defining import CheckForm
+from accounts.tokens import create_token
+from catalog.checks.defining import CheckForm, approve_rule
 from catalog.models import Asset, CheckRule, Event, Job, Release, Run, Scan
 from catalog.warehouses import scheduling
-from incidents.models import Decision, Finding, Incident, Policy
+from incidents.alerts.digests import send_digests
+from incidents.models import Decision, Digest, Finding, Follow, Incident, Policy
 from incidents.policies.performing import run_policies
 from outbox.models import Message
 from tests import dbt_artifacts as dbt
+from tests.api import InProcessApi
+from tests.contracts import ORDERS, contract
 from tests.crawling import crawl, routes
 from tests.factories import WAREHOUSE, dataset, failure, load, minutes, parent, run_event, run_id
-from tests.warehouses import Postgres
+from tests.warehouses import DuckDB, Postgres
 
 MARK = re.compile(r"hush_[a-z]+")
 SKIPPED = re.compile("/sign-|/charts/")
@@ -158,6 +162,10 @@ def test_no_page_call_export_or_alert_leaks_a_detail(api, monkeypatch, time_mach
     time_machine.move_to(now.timestamp() + 120)
     api.settle()
     run_policies()
+    follower = User.objects.create_user("fay", "fay@example.com")
+    Follow.objects.create(person=follower, dataset_id=engine.dataset("cards")["id"])
+    Digest.objects.create(person=follower, due_at=timezone.now())
+    assert send_digests(timezone.now()) == 1
 
     kinds = "check filter ownsql ownerror parenterror trace log facet model dbt board sample"
     assert {mark for mark, _ in marks_seen_by(api.client)} >= {
@@ -206,3 +214,35 @@ def test_the_totals_of_a_reconciliation_are_withheld(api):
     others += [f"/{run}/compare/", f"/incidents/{finding.incident_id}/postmortem.md"]
     assert [path for path in showing if total.search(api.client.get(path).content)] == showing
     assert not [path for path in showing + others if total.search(ana.get(path).getvalue())]
+
+
+def test_only_those_with_access_can_count_its_values_with_a_check(api, monkeypatch, tmp_path):
+    monkeypatch.setattr(scheduling, "wake_scanner", lambda source_id: None)
+    engine = DuckDB(tmp_path)
+    engine.run("CREATE TABLE cards AS SELECT 7 AS pin", "CREATE TABLE guesses AS SELECT 1 AS pin")
+    engine.attach(api, "---\n{dataset: cards, sensitivity: restricted, owner: olga}")
+    engine.scan()
+    outsider, owner = person("ed", "editor"), person("olga", "editor")
+    add = f"/datasets/{engine.dataset('cards')['id']}/checks/new/?kind=between"
+    asked = {"columns": "pin", "max": 5, "name": "Low"}
+    assert [each.post(add, asked).status_code for each in (outsider, owner)] == [403, 302]
+    engine.scan()
+    assert engine.checks("cards") == {"Low": ("fail", 1)}
+
+    editor = InProcessApi(create_token("ci", "editor", OPERATOR))
+    editor.apply("""
+        - dataset: cards
+          sensitivity: restricted
+          owner: olga
+          checks: [{between: {column: pin, max: 8, name: Low}}]
+        - {dataset: guesses, checks: [{relationships: {column: pin, to: cards}}]}
+    """)
+    pin = {"logicalTypeOptions": {"minimum": 6}}
+    editor.apply(contract(name="cards", pin=pin, **dict.fromkeys(ORDERS)))
+    engine.scan()
+    held = [*engine.checks("cards").values(), *engine.checks("guesses").values()]
+    assert held == [("error", None)] * 3
+    for rule in CheckRule.objects.all():
+        approve_rule(rule, OPERATOR)
+    engine.scan()
+    assert [*engine.checks("cards").values()] == [("pass", 0)] * 2
