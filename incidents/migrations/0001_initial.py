@@ -45,6 +45,13 @@ class Migration(migrations.Migration):
                 ),
                 ("is_on", models.BooleanField(default=True)),
                 ("limit", models.PositiveIntegerField(default=100, help_text="Firings an hour.")),
+                (
+                    "stopped_up_to",
+                    models.BigIntegerField(
+                        default=0,
+                        help_text="The id of the last action there was, when it was last switched off.",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -788,6 +795,13 @@ class Migration(migrations.Migration):
                     models.BooleanField(help_text="Its condition can hold for a succeeded run."),
                 ),
                 ("next_at", models.DateTimeField(help_text="Of its schedule.", null=True)),
+                (
+                    "stopped_up_to",
+                    models.BigIntegerField(
+                        default=0,
+                        help_text="The id of the last action there was, when it was last switched off.",
+                    ),
+                ),
                 ("is_set_by_yaml", models.BooleanField(default=False)),
                 (
                     "team",

@@ -15,6 +15,8 @@ from catalog.models.base import VisibleQuerySet
 from incidents.models.incidents import Incident
 from incidents.policies.rules import Order, Rule, Trigger, Verb
 
+STOPPED = "The id of the last action there was, when it was last switched off."
+
 
 class Mode(models.TextChoices):
     DRY_RUN = "dry_run", "Dry run"
@@ -34,6 +36,7 @@ class Policy(models.Model):
     trigger = models.CharField(max_length=20, choices=Trigger)
     sees_successes = models.BooleanField(help_text="Its condition can hold for a succeeded run.")
     next_at = models.DateTimeField(null=True, help_text="Of its schedule.")
+    stopped_up_to = models.BigIntegerField(default=0, help_text=STOPPED)
     is_set_by_yaml = models.BooleanField(default=False)
 
     objects = VisibleQuerySet["Policy"].as_manager()
@@ -82,6 +85,7 @@ class Controls(models.Model):
 
     is_on = models.BooleanField(default=True)
     limit = models.PositiveIntegerField(default=100, help_text="Firings an hour.")
+    stopped_up_to = models.BigIntegerField(default=0, help_text=STOPPED)
 
     @classmethod
     def load(cls) -> "Controls":

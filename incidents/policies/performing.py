@@ -99,9 +99,12 @@ def _guard(action: Action, now: datetime) -> Step | None:
     decision, policy = action.decision, action.decision.policy
     if is_all_asked(action):  # There is nothing left to stop.
         return None
-    if not Controls.load().is_on:
+    if not (controls := Controls.load()).is_on or action.id <= controls.stopped_up_to:
         raise Cancelled(SWITCHED_OFF)
-    if policy and (policy.mode, policy.version) != (Mode.LIVE, decision.version):
+    if policy and (
+        (policy.mode, policy.version) != (Mode.LIVE, decision.version)
+        or action.id <= policy.stopped_up_to
+    ):
         raise Cancelled("its policy has been changed or stopped")
     if action.state == Progress.AWAITING:
         if not action.expires_at or now >= action.expires_at:

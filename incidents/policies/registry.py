@@ -208,6 +208,7 @@ def set_mode(policy_id: int, mode: str, version: int | None, actor: Actor) -> Po
         raise CannotChange(f"It is at version {policy.version} now. Review that one first.")
     if mode != policy.mode:
         policy.mode = mode
+        policy.stopped_up_to = policy.stopped_up_to if mode == Mode.LIVE else _last_action_id()
         policy.next_at = None if mode == Mode.PAUSED else next_time(policy.rule, now)
         policy.save()
         if mode == Mode.LIVE:
@@ -227,11 +228,17 @@ def set_controls(actor: Actor, is_on: bool | None = None, limit: int | None = No
     if (is_on or limit is not None) and not actor.is_admin:
         raise CannotChange("Only an admin may switch actions on, or change the limit.")
     controls.is_on = controls.is_on if is_on is None else is_on
+    controls.stopped_up_to = controls.stopped_up_to if controls.is_on else _last_action_id()
     controls.limit = limit or controls.limit
     controls.save()
     _look_again(timezone.now())
     audit(actor, "policy.controls_set", "all policies", is_on=controls.is_on, limit=controls.limit)
     return controls
+
+
+def _last_action_id() -> int:
+    """Those up to it stay stopped, even if no worker looks before the switch is on again."""
+    return Action.objects.values_list("id", flat=True).last() or 0
 
 
 def _look_again(now: datetime) -> None:

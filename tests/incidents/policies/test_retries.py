@@ -212,6 +212,25 @@ def test_limits_hold_for_a_policy_and_overall(api, policy, work, post, decisions
     ]
 
 
+@pytest.mark.parametrize("switch", ["all", "policy"])
+def test_switching_off_and_on_at_once_cancels_what_waited(
+    api, airflow, policy, work, now, post, action, time_machine, switch
+):
+    path = f"policies/{policy(template='retry')}"
+    api.send(airflow.run("orders", "FAIL", now()))
+    time_machine.shift(5)
+    decide_due(now())
+    for is_on, mode in ((False, "paused"), (True, "live")):
+        post("policies/controls", is_on=is_on) if switch == "all" else post(
+            path, mode=mode, version=1
+        )
+    work()
+    assert (action("retry")["state"], airflow.cleared) == ("cancelled", [])
+    api.send(airflow.run("refunds", "FAIL", now()))
+    work()
+    assert len(airflow.cleared) == 1
+
+
 def test_the_switch_stops_new_and_waiting_actions(
     api, airflow, policy, work, now, post, decisions, action, time_machine, signed_in
 ):
