@@ -24,7 +24,7 @@ from catalog.warehouses.connecting import place_of
 from headwater.redaction import redact_text
 
 ENDED = ("retired",)
-# It binds what was waiting for a dataset or a source. An admin must approve any SQL in that.
+# It binds what was waiting for a dataset or a source. It vouches for nothing: see `save_rule`.
 BINDER = Actor("contracts", Role.EDITOR)
 
 
@@ -42,8 +42,9 @@ def apply_contract(
     latest = contract.versions.order_by("-id").first()
     is_new = latest is None or latest.text.split("\n") != text.replace("\r\n", "\n").split("\n")
     if is_new:
+        platforms = dict(contract.promises.values_list("name", "dataset__platform"))
         changes = {
-            each.name: changes_between(earlier, each.fields)
+            each.name: changes_between(earlier, each.fields, platforms.get(each.name) or "")
             for each in read.objects
             if latest and (earlier := latest.fields_of(each.name)) is not None
         }
@@ -145,6 +146,11 @@ def _bind_object(
     )
     _define_checks(promise, checks, actor)
     promise.rules = [[rule.words, rule.problem] for rule in (*rules, *checks)]
+    promise.unchecked = [
+        f"{rule.words}. {rule.problem}"
+        for rule in (*rules, *checks)
+        if rule.problem and rule.is_blocking
+    ]
     is_runnable = any(rule.kind for rule in checks) and not promise.contract.is_drafted
     promise.is_settled = promise.dataset is not None and not (
         is_runnable and not place_of(promise.dataset)
@@ -166,7 +172,8 @@ def _free_dataset(
     if other and not other.contract.is_drafted:
         return None, f"{dataset.name} is already covered by the contract {other.contract.name}."
     if other:  # A draft gives way to the real thing.
-        advise(dataset.id, structural(changes_between(other.fields, of.fields)), now)
+        changes = changes_between(other.fields, of.fields, dataset.platform)
+        advise(dataset.id, structural(changes), now)
         other.contract.delete()
     return dataset, ""
 

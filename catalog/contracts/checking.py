@@ -61,12 +61,13 @@ def check_contract(read: odcs.Contract) -> tuple[Report, Proposed]:
             report.notes.append(f"{of.name} is no dataset yet, so nobody reads it.")
         earlier = [fields for each in versions if (fields := each.fields_of(of.name)) is not None]
         mode = stored.mode if stored and earlier else mode_of(dataset, read.mode)
+        platform = dataset.platform if dataset else ""
         changes = (
-            changes_between(earlier[0], of.fields)
+            changes_between(earlier[0], of.fields, platform)
             if earlier
-            else _against_today(dataset, of.fields)
+            else _against_today(dataset, of.fields, platform)
         )
-        older = (c for fields in earlier[1:] for c in changes_between(fields, of.fields))
+        older = (c for fields in earlier[1:] for c in changes_between(fields, of.fields, platform))
         if mode.endswith("_TRANSITIVE"):
             changes = list(dict.fromkeys([*changes, *(c for c in older if c.breaks(mode))]))
         if promise and dataset and has_moved(promise, read, of):
@@ -104,13 +105,13 @@ def fields_of(dataset: Asset) -> list[Field]:
     return [Field(column.name, column.type) for column in dataset.columns]
 
 
-def _against_today(dataset: Asset | None, fields: list[Field]) -> list[Change]:
+def _against_today(dataset: Asset | None, fields: list[Field], platform: str) -> list[Change]:
     """With no earlier version: against the contract that covers it, or else its own columns."""
     promise = getattr(dataset, "promise", None)
     if promise and not promise.contract.is_drafted:
-        return changes_between(promise.fields, fields)
+        return changes_between(promise.fields, fields, platform)
     before = promise.fields if promise else fields_of(dataset) if dataset else []
-    return structural(changes_between(before, fields)) if before else []
+    return structural(changes_between(before, fields, platform)) if before else []
 
 
 def assess(dataset: Asset | None, name: str, changes: Sequence[Change], mode: str) -> list[Checked]:

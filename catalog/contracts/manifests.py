@@ -143,7 +143,7 @@ def _changes(
         replace(
             change, is_required=change.kind == "removed" and change.field.casefold() in required
         )
-        for change in structural(changes_between(today[dataset.id], fields))
+        for change in structural(changes_between(today[dataset.id], fields, dataset.platform))
     ]
 
 

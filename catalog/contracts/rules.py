@@ -31,6 +31,7 @@ class Rule:
     kind: str = ""
     terms: dict[str, Any] = field(default_factory=dict)
     problem: str = ""
+    is_blocking: bool = True  # Else it only warns, or is not Headwater's to check.
 
 
 class CannotRun(Exception):
@@ -45,7 +46,8 @@ def freshness_of(contract: Contract, of: Object) -> tuple[timedelta | None, list
             continue
         amount = f"{level.get('value')} {level.get('unit') or ''}".strip()
         rule = Rule(f"{level['property']}: {amount}", problem="Headwater does not monitor this.")
-        if level["property"].lower() in FRESHNESS:
+        rule.is_blocking = level["property"].lower() in FRESHNESS
+        if rule.is_blocking:
             try:
                 ages.append(parse_duration(amount))
                 rule = Rule(f"A load at least every {duration_in_words(ages[-1])}")
@@ -89,6 +91,8 @@ def _stated(written: Json, table: str, column: str) -> Rule:
         or f"{metric or written.get('type')} {limits}"
     )
     rule = Rule(" ".join(f"{f'{column}: ' if column else ''}{said}".split())[:150])
+    only_warns = str(written.get("severity")).lower() in ("warning", "warn", "info")
+    rule.is_blocking = bool(written.get("query") or metric) and not only_warns
     try:
         if written.get("query"):
             rule.kind, rule.terms = "sql", {"query": _query(written, table, column)}
@@ -98,7 +102,7 @@ def _stated(written: Json, table: str, column: str) -> Rule:
             raise CannotRun(f"It is written for {written['engine']}.")
         else:
             raise CannotRun("It is only a description.")
-        if str(written.get("severity")).lower() in ("warning", "warn", "info"):
+        if only_warns:
             rule.terms["warn"] = rule.terms.pop("fail", "0")
     except CannotRun as reason:
         rule.kind, rule.problem = "", str(reason)

@@ -522,6 +522,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "unchecked",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=list,
+                        help_text="They hold the gate.",
+                        size=None,
+                    ),
+                ),
+                (
                     "check_keys",
                     django.contrib.postgres.fields.ArrayField(
                         base_field=models.UUIDField(), default=list, size=None

@@ -59,6 +59,7 @@ class Promise(models.Model):
     max_age = models.DurationField(null=True)
     min_rows = models.BigIntegerField(null=True)
     rules = models.JSONField(default=list, help_text="Each in words, and why it cannot run, if so.")
+    unchecked = ArrayField(models.TextField(), default=list, help_text="They hold the gate.")
     check_keys = ArrayField(models.UUIDField(), default=list)
     is_settled = models.BooleanField(default=False, help_text="No dataset or source is awaited.")
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.schemas.nesting import parts_of
-from catalog.schemas.types import are_alike, is_widening, parse_type
+from catalog.schemas.types import Type, are_alike, is_widening, parse_type
 
 MODES = (
     *("BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE"),
@@ -92,9 +92,16 @@ class Change(Struct, frozen=True):
         return directions.get(mode.removesuffix("_TRANSITIVE"), False)
 
 
-def changes_between(before: Sequence[Field], after: Sequence[Field]) -> list[Change]:
+def changes_between(
+    before: Sequence[Field], after: Sequence[Field], platform: str = ""
+) -> list[Change]:
     old, new = _by_name(before, after), _by_name(after, before)
-    changes = [change for name in new if name in old for change in _of_field(old[name], new[name])]
+    changes = [
+        change
+        for name in new
+        if name in old
+        for change in _of_field(old[name], new[name], platform)
+    ]
     for kind, ours, theirs in (("removed", old, new), ("added", new, old)):
         alone = ours.keys() - theirs.keys()
         # A record's fields come and go with it.
@@ -126,24 +133,23 @@ def _inside(field: Field, depth: int = 0) -> Iterator[Field]:
         yield from _inside(part, depth + 1)
 
 
-def change_of_type(name: str, before: str, after: str) -> Change | None:
-    old, new = parse_type(before), parse_type(after)
+def change_of_type(name: str, before: str, after: str, platform: str = "") -> Change | None:
+    old, new = parse_type(before, platform), parse_type(after, platform)
     if are_alike(old, new, is_same_tool=True):
         return None
-    if _fits(before, after):
+    if _fits(old, new):
         return Change("widened", name, before, after)
-    return Change("narrowed" if _fits(after, before) else "retyped", name, before, after)
+    return Change("narrowed" if _fits(new, old) else "retyped", name, before, after)
 
 
-def _fits(before: str, after: str) -> bool:
+def _fits(old: Type, new: Type) -> bool:
     """As in Avro, a whole number can also be read as a floating one."""
-    old, new = parse_type(before), parse_type(after)
     return is_widening(old, new) or (old.family, new.family) == ("integer", "float")
 
 
-def _of_field(old: Field, new: Field) -> Iterator[Change]:
+def _of_field(old: Field, new: Field, platform: str) -> Iterator[Change]:
     if old.type and new.type:
-        retyped = change_of_type(new.name, old.type, new.type)
+        retyped = change_of_type(new.name, old.type, new.type, platform)
     elif old.logical_type and new.logical_type:
         retyped = change_of_type(new.name, old.logical_type, new.logical_type)
     else:  # A logical type says no more than the family.

@@ -43,14 +43,14 @@ def by_name(columns: Sequence[Column]) -> dict[str, Column]:
 
 
 def compare(
-    before: Sequence[Column], after: Sequence[Column], is_same_tool: bool = True
+    before: Sequence[Column], after: Sequence[Column], is_same_tool: bool = True, platform: str = ""
 ) -> list[Difference]:
     old, new = by_name(before), by_name(after)
     found = [
         difference
         for name in new
         if name in old
-        for difference in _compare_column(old[name], new[name], is_same_tool)
+        for difference in _compare_column(old[name], new[name], is_same_tool, platform)
     ]
     gone, come = ([name for name in a if name not in b] for a, b in ((old, new), (new, old)))
     for was, now in _renames(gone, come, old, new):
@@ -61,10 +61,12 @@ def compare(
     return found + [Difference("added", new[n].name, False, after=new[n].type) for n in come]
 
 
-def _compare_column(old: Column, new: Column, is_same_tool: bool) -> list[Difference]:
+def _compare_column(
+    old: Column, new: Column, is_same_tool: bool, platform: str
+) -> list[Difference]:
     if (old.type, old.is_nullable) == (new.type, new.is_nullable):
         return []
-    was, now = parse_type(old.type), parse_type(new.type)
+    was, now = parse_type(old.type, platform), parse_type(new.type, platform)
     found = []
     if not are_alike(was, now, is_same_tool):
         found.append(Difference("retyped", new.name, not is_widening(was, now), old.type, new.type))

@@ -78,6 +78,7 @@ def refresh_changes(assets_since: Mapping[int, datetime]) -> None:
     for turn in map(Turn._make, sql.query(TURNS, assets=varied)):
         turns[turn.asset_id].append(turn)
     schemas = _schemas({turn.schema_id for each in turns.values() for turn in each})
+    platforms = dict(Asset.objects.filter(id__any=varied).values_list("id", "platform"))
     SchemaChange.objects.filter(dataset__in=varied).delete()
     SchemaChange.objects.bulk_create(
         SchemaChange(
@@ -89,8 +90,8 @@ def refresh_changes(assets_since: Mapping[int, datetime]) -> None:
             diff=msgspec.to_builtins(differences),
             is_breaking=any(difference.is_breaking for difference in differences),
         )
-        for each in turns.values()
-        for turn, differences in changes_of(each, schemas)
+        for asset_id, each in turns.items()
+        for turn, differences in changes_of(each, schemas, platforms[asset_id])
     )
 
 

@@ -27,6 +27,12 @@ _KNOWN = {
     for rank, spellings in enumerate(ranks.split("|"))
     for spelling in spellings.split()
 }
+# Names that are several types elsewhere, and one type here.
+_WHOLE = ("byteint", "tinyint", "smallint", "int", "integer", "bigint")
+_SYNONYMS = {
+    "bigquery": dict.fromkeys(_WHOLE, "int64"),
+    "snowflake": dict.fromkeys(_WHOLE, "number(38,0)") | dict.fromkeys(("real", "float4"), "float"),
+}
 _HOLDER = re.compile(
     r"(.+)\[\]|_(.+)|(?:array|list)[<(](?:\w+: )?(.+)[>)]|map[<(][^,]+,(?P<value>.+)[>)]"
 )
@@ -48,7 +54,7 @@ class Type(NamedTuple):
         return bool(self.size) and self.size[0] < _UNLIMITED_FROM[self.family]
 
 
-def parse_type(text: str, is_element: bool = False) -> Type:
+def parse_type(text: str, platform: str = "", is_element: bool = False) -> Type:
     spelt, is_nullable = text.strip().lower(), None
     if wrapped := re.fullmatch(r"nullable\((.*)\)", spelt):
         spelt, is_nullable = wrapped[1], True
@@ -57,9 +63,9 @@ def parse_type(text: str, is_element: bool = False) -> Type:
         spelt = spelt.removesuffix(" null").removesuffix(" not")
     if holder := _HOLDER.fullmatch(spelt):
         held = next(filter(None, holder.groups()))
-        element = None if is_element else parse_type(held, is_element=True)
+        element = None if is_element else parse_type(held, platform, is_element=True)
         return Type("map" if holder["value"] else "array", 0, (), is_nullable, element)
-    outer = re.split(r"[<\[]", spelt)[0]
+    outer = re.split(r"[<\[]", _SYNONYMS.get(platform, {}).get(spelt.strip(), spelt))[0]
     name = re.sub(r"\(.*\)|unsigned|[\s_]", "", outer).removesuffix("type")
     family, rank = _KNOWN.get(name, ("" if name in ("unknown", "null", "none") else name, 0))
     sizes = re.search(r"\((\d{1,9})(?:, ?(\d{1,9}))?\)", outer)

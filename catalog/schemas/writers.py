@@ -33,6 +33,7 @@ class Writer:
     said: dict[str, Column]
     unlisted: set[str]  # Known columns that its first list did not have.
     is_beside_another: bool
+    platform: str
     omissions: Counter[str] = field(default_factory=Counter)  # In a row.
     returns: dict[str, list[datetime]] = field(default_factory=lambda: defaultdict(list))
 
@@ -51,7 +52,7 @@ class Writer:
             if is_partial or not self._is_gone(name, at, is_halved)
         }
         before, self.said = self.said, listed | kept
-        return compare(list(before.values()), list(self.said.values()))
+        return compare(list(before.values()), list(self.said.values()), platform=self.platform)
 
     def _is_gone(self, name: str, at: datetime, is_halved: bool) -> bool:
         """An omission that may be a partial list counts only once it has been repeated."""
@@ -60,7 +61,7 @@ class Writer:
 
 
 def changes_of(
-    turns: list[Turn], schemas: dict[str, list[Column]]
+    turns: list[Turn], schemas: dict[str, list[Column]], platform: str
 ) -> Iterator[tuple[Turn, list[Difference]]]:
     known: dict[str, Column] = {}
     writers: dict[str | None, Writer] = {}
@@ -71,14 +72,15 @@ def changes_of(
         listed = by_name(columns)
         if writer := writers.get(turn.job_id):
             writer.unlisted &= known.keys()
-            differences = [d for d in writer.hear(listed, turn.at) if _is_news(d, known, columns)]
+            heard = writer.hear(listed, turn.at)
+            differences = [d for d in heard if _is_news(d, known, columns, platform)]
         else:
             shared = [known[name] for name in listed if name in known]
             differences = compare(shared, columns, is_same_tool=False) if known else []
             # A tool that lists nested fields, after one that did not, adds none.
             differences = [d for d in differences if "." not in d.column]
             unlisted = {name for name in known if name not in listed and "." not in name}
-            writers[turn.job_id] = Writer(listed, unlisted, heard_until > turn.at)
+            writers[turn.job_id] = Writer(listed, unlisted, heard_until > turn.at, platform)
             heard_until = max(heard_until, turn.writer_last_at)
         for difference in differences:
             if difference.kind in ("removed", "renamed"):
@@ -91,7 +93,9 @@ def changes_of(
             yield turn, differences
 
 
-def _is_news(difference: Difference, known: dict[str, Column], columns: list[Column]) -> bool:
+def _is_news(
+    difference: Difference, known: dict[str, Column], columns: list[Column], platform: str
+) -> bool:
     """False if another writer has told of it."""
     name = difference.before if difference.kind == "renamed" else difference.column
     current = known.get(name) or known.get(name.casefold())
@@ -99,4 +103,5 @@ def _is_news(difference: Difference, known: dict[str, Column], columns: list[Col
         return (difference.kind == "added") == (current is None)
     if difference.kind in ("removed", "renamed"):
         return True
-    return bool(compare([current], [column for column in columns if column.name == name]))
+    told = [column for column in columns if column.name == name]
+    return bool(compare([current], told, platform=platform))

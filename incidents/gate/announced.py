@@ -22,7 +22,8 @@ def _is_allowed(difference: Difference, promise: Promise) -> bool:
     name = difference.before if difference.kind == "renamed" else difference.column
     if field := _find(name, promise.fields):
         if difference.kind == "retyped" and field.shown_type:
-            left = change_of_type(name, field.shown_type, difference.after)
+            platform = promise.dataset.platform if promise.dataset else ""
+            left = change_of_type(name, field.shown_type, difference.after, platform)
             return not (left and left.hurts_readers)
         return difference.kind == "nullability" and not field.is_required
     if not any(needs(each, name) for each in consumers_of([promise.dataset_id or 0])):

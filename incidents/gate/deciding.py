@@ -4,28 +4,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import filterfalse, islice
-from typing import Literal, NamedTuple
 
-import msgspec
 from django.db.models import Q
 
 from accounts.actors import NOBODY
 from catalog import sql
-from catalog.checks.doubts import source_doubts
-from catalog.checks.results import latest_results
-from catalog.checks.terms import terms_of
 from catalog.ingest.backlog import read_backlog
-from catalog.models import Access, Asset, Change, CheckRule, Health, Pulse, Result, Status
-from catalog.models.warehouses import DRIFT
+from catalog.models import Access, Asset, Health, Pulse, Result
 from incidents.gate.announced import is_allowed_by_contract
+from incidents.gate.doubting import doubts
+from incidents.gate.reasons import REASONS_GIVEN, Answer, Reason, prefix_for
 from incidents.models import Finding, FindingKind, Override, Quarantine
-from incidents.models.findings import TEST_RUN
 from incidents.withholding import withhold_details
 
-Answer = Literal["yes", "no", "unknown"]
 CHECKS = (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
 RED_KINDS = (*CHECKS, FindingKind.LATE, FindingKind.CONTRACT_BROKEN)
-REASONS_GIVEN = 20
 
 # Depth does not matter here, so one query does.
 UPSTREAM = """
@@ -41,15 +34,6 @@ UPSTREAM = """
     )
     SELECT array_agg(id) FROM above
 """
-SET_ASIDE = """
-    SELECT queued.event_id
-    FROM catalog_queuedevent AS queued,
-    LATERAL (SELECT body FROM catalog_event WHERE id = queued.event_id OFFSET 0) AS event
-    WHERE queued.reason <> '' AND EXISTS (
-        SELECT FROM unnest(%(names)s::bytea[]) AS name WHERE position(name IN event.body) > 0
-    )
-    LIMIT 1
-"""
 PARTITION_RESULTS = """
     SELECT DISTINCT ON (known.signature) known.kind, known.column_name, result.result
     FROM catalog_checkresult AS result
@@ -58,13 +42,6 @@ PARTITION_RESULTS = """
     WHERE result.activity_id = ANY(%(activities)s::uuid[]) AND name.asset_id = %(id)s
     ORDER BY known.signature, result.checked_at DESC, result.result = 'pass'
 """
-
-
-class Reason(NamedTuple):
-    kind: str
-    text: str
-    answer: Answer = "no"
-    can_pass: bool = False  # It may go away if the caller waits.
 
 
 @dataclass(frozen=True)
@@ -96,14 +73,10 @@ def decide(
     if dataset.id not in overrides:
         watched = [id_ for id_ in ids if id_ not in overrides]
         # In the order that work flows, so that what the worker finishes meanwhile is not missed.
-        reasons += [*_backlog(now, after), *_doubts(dataset, watched, now)]
+        reasons += [*_backlog(now, after), *doubts(dataset, watched, now)]
         reasons += _faults(dataset, watched, partition)
     ranked = sorted(dict.fromkeys(reasons), key=lambda reason: (not reason.can_pass, reason.answer))
     return Decision(dataset, ranked[:REASONS_GIVEN], overrides.get(dataset.id))
-
-
-def _named(other: Asset | None, dataset: Asset) -> str:
-    return "" if other is None or other.id == dataset.id else "Upstream: "
 
 
 def _quarantines(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Reason]:
@@ -114,7 +87,7 @@ def _quarantines(dataset: Asset, ids: Collection[int], partition: str) -> Iterat
         if not (is_other_part and _keys(partition) == _keys(held.partition)):
             what = f"{held.dataset.name} {held.partition}".strip()
             text = f"{what} is quarantined by {held.made_by}: {held.reason}"
-            yield Reason("quarantined", _named(held.dataset, dataset) + text)
+            yield Reason("quarantined", prefix_for(held.dataset, dataset) + text)
 
 
 def _overlap(one: str, other: str) -> bool:
@@ -148,7 +121,7 @@ def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Re
     for finding in given:
         yield Reason(
             finding.kind,
-            f"{_named(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),
+            f"{prefix_for(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),
         )
     if parts and not is_loaded:
         yield Reason("not_loaded", f"No load of {partition} has been reported.", "unknown")
@@ -164,53 +137,6 @@ def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Re
                 text,
                 "no" if is_failed else "unknown",
             )
-
-
-def _doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reason]:
-    rules = CheckRule.objects.filter(name__asset=dataset, retired_at=None).exclude(kind=DRIFT)
-    blocking = {rule.id: rule for rule in rules if terms_of(rule).fail or not terms_of(rule).warn}
-    results = latest_results([dataset.id])[dataset.id]
-    ran_at = {each.rule_id: each.checked_at for each in results}
-    for each in results:
-        if each.result == Result.ERROR and (each.rule_id is None or each.rule_id in blocking):
-            yield Reason("check_error", f"The check {each.label} could not run.", "unknown")
-    # A result is stored a moment before it is judged, and only then does it begin or end a fault.
-    telling = [each.checked_at for each in results if each.rule_id or each.result == Result.FAIL]
-    if telling and Change.objects.filter(asset_id=dataset.id, since__lte=max(telling)).exists():
-        yield Reason("not_judged", "Its latest checks are being judged.", "unknown", can_pass=True)
-    is_blind = bool(blocking) and dataset.id in source_doubts([dataset.id])
-    for rule in blocking.values():
-        needed_since = max(
-            filter(None, (rule.defined_at, None if rule.every else dataset.last_loaded_at))
-        )
-        if rule.id not in ran_at or ran_at[rule.id] < needed_since:
-            text = f"The check '{rule.title}' has not run on the latest data."
-            yield Reason("check_stale", text, "unknown", can_pass=rule.is_approved and not is_blind)
-
-    unsure = Q(kind=FindingKind.RUN_FAILED, signature=TEST_RUN) | Q(
-        kind=FindingKind.CHECK_FAILED, summary__endswith="could not run"
-    )
-    errored = Finding.objects.filter(unsure, dataset__id__any=ids, ended_at=None)
-    for finding in errored.exclude(dataset=dataset, job=None).select_related("dataset", "job")[
-        :REASONS_GIVEN
-    ]:
-        yield Reason(
-            "check_error", f"{_named(finding.dataset, dataset)}{finding.headline}.", "unknown"
-        )
-    is_expired = Q(quality=Health.UNKNOWN) | Q(quality=Health.GREEN, valid_until__lte=now)
-    is_checked = bool(blocking) or any(each.rule_id is None for each in results)
-    if is_checked and (status := Status.objects.filter(is_expired, asset=dataset).first()):
-        is_judged = status.quality == Health.UNKNOWN
-        text = status.quality_reason if is_judged else "It is due to be judged again."
-        yield Reason("check_stale", text, "unknown", can_pass=not is_judged)
-
-    names = [
-        msgspec.json.encode(name)[1:-1] for name in dataset.names.values_list("name", flat=True)
-    ]
-    for (event_id,) in sql.query(SET_ASIDE, names=names):
-        yield Reason(
-            "set_aside", f"Event {event_id} names it, and could not be applied.", "unknown"
-        )
 
 
 def _backlog(now: datetime, after: datetime | None) -> Iterator[Reason]:

@@ -18,8 +18,9 @@ from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.ingest.backlog import read_backlog
 from catalog.ingest.scoping import is_in_scope
 from catalog.models import Asset
-from incidents.gate.deciding import Decision, Reason, decide
+from incidents.gate.deciding import Decision, decide
 from incidents.gate.holding import ACTIONS, may_hold
+from incidents.gate.reasons import Reason
 
 
 @allow(GET=READERS, POST=EDITORS)

@@ -8,9 +8,11 @@ from accounts.models import AuditEntry
 from accounts.tokens import create_token
 from catalog.ingest.applying import apply_pending
 from catalog.models import QueuedEvent
+from catalog.warehouses import scheduling
 from tests.api import InProcessApi
 from tests.contracts import FINANCE, ORDERS, contract, orders_load
 from tests.factories import assertions, check_run, dataset, load, minutes, run_event
+from tests.warehouses import DuckDB
 
 
 @pytest.fixture(autouse=True)
@@ -150,3 +152,48 @@ def test_a_partition_is_judged_by_its_own_load_and_checks(api, clock):
         api.send(run_event(at=minutes(day), job="build_clicks", outputs=[written]))
     answers = [gate(api, "clicks", partition=f"dt=2026-03-0{day}")[0] for day in (1, 2, 3, 4)]
     assert answers == ["yes", "no", "yes", "unknown"]
+
+
+def test_what_leaves_a_dataset_in_doubt_leaves_those_below_it_so(api, clock):
+    clock(5)
+    api.post(check_run("orders", minutes(1), order_id=False))
+    apply_pending()
+    assert gate(api, "mart") == ("unknown", "not_judged")
+    api.send(check_run("orders", minutes(2), order_id=True))
+    clock(9 * 24 * 60)
+    assert gate(api, "mart") == ("unknown", "check_stale")
+    hold(api, "override", duration="1h")
+    assert gate(api, "mart") == ("yes",)
+
+
+def test_it_waits_for_the_checks_of_what_it_was_built_from(api, clock, monkeypatch, tmp_path):
+    monkeypatch.setattr(scheduling, "wake_scanner", lambda source_id: None)
+    engine = DuckDB(tmp_path)
+    engine.run("CREATE TABLE fees AS SELECT 1 AS id")
+    engine.attach(api, "---\n{dataset: fees, checks: [{not_null: id}]}")
+    fees = dataset(f"{engine.prefix}fees", engine.namespace)
+    engine.scan()
+    clock(5)
+    api.send(run_event(at=minutes(1), job="fees", outputs=[fees]), load("sums", minutes(2), [fees]))
+    waiting = api.get("gate", dataset="sums")
+    assert (waiting["answer"], waiting["is_settled"]) == ("unknown", False)
+    engine.scan()
+    clock(7)
+    api.send(run_event(at=minutes(6), job="fees", outputs=[fees]))  # Which it has not read.
+    assert (gate(api, "fees"), gate(api, "sums")) == (("unknown", "check_stale"), ("yes",))
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_open"),
+    [
+        ({"metric": "nullValues", "mustBe": 0}, False),  # No source reaches it.
+        ({"metric": "kurtosis", "mustBe": 0}, False),
+        ({"metric": "kurtosis", "mustBe": 0, "severity": "warning"}, True),
+        ({"type": "text", "description": "Looks right"}, True),
+        ({"type": "custom", "engine": "soda"}, True),
+    ],
+)
+def test_a_contracts_rule_that_cannot_run_is_not_a_yes(api, rule, is_open):
+    api.apply(contract(coupon={"physicalType": "text", "quality": [rule]}))
+    expected = ("yes",) if is_open else ("unknown", "check_error")
+    assert gate(api, "orders") == gate(api, "mart") == expected

@@ -1,9 +1,11 @@
 import pytest
 
+from catalog.models import SchemaChange
 from catalog.parsing.facts import Column
 from catalog.schemas.diffing import compare
 from incidents.models import Finding
 from incidents.monitors.charts import finding_chart
+from tests.contracts import check, contract, orders_load
 from tests.factories import dataset, minutes, run_event, run_id
 from tests.incidents.histories import DAY, findings, said
 
@@ -51,6 +53,28 @@ def versions(api):
 def test_each_difference_is_safe_or_breaking(before, after, expected):
     found = compare(columns(before), columns(after))
     assert [(each.kind, each.is_breaking) for each in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("namespace", "before", "after", "is_change"),
+    [
+        ("bigquery", "INT64", "INTEGER", False),
+        ("bigquery", "ARRAY<BIGINT>", "ARRAY<SMALLINT>", False),
+        ("bigquery", "INT64", "STRING", True),
+        ("snowflake://acme-eu", "NUMBER(38,0)", "INT", False),
+        ("snowflake://acme-eu", "DOUBLE", "REAL", False),
+        ("snowflake://acme-eu", "NUMBER(38,2)", "INT", True),
+        ("postgres://db:5432", "BIGINT", "INTEGER", True),
+    ],
+)
+def test_a_platforms_names_for_one_type_are_no_change(api, namespace, before, after, is_change):
+    for minute, type_ in enumerate((before, after)):
+        api.send(orders_load(minutes(minute), namespace=namespace, amount_cents=type_))
+    changes = SchemaChange.objects.values_list("is_breaking", flat=True)
+    assert list(changes) == [True] * is_change
+    api.apply(contract(amount_cents=before))
+    proposed = contract(version="2.0.0", amount_cents=after)
+    assert bool(check(api, contract=proposed)["changes"]) == is_change
 
 
 def test_a_breaking_change_has_a_version_an_author_and_a_finding_for_a_day(api, clock):
