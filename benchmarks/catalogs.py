@@ -41,7 +41,7 @@ COPIED = {
 }
 FACTS = """format(
     '{{"id":"%s","is_run":true,"first_at":%s,"last_at":%3$s,"details":{{}},"ending":[1,%3$s]}}',
-    {id}, to_json(started_at - {shift}), to_json(ended_at - {shift})
+    {id}, to_json(coalesce(started_at, ended_at) - {shift}), to_json(ended_at - {shift})
 )"""
 
 

@@ -15,9 +15,13 @@ from catalog.assets.owning import speaks_for
 
 class GrantForm(forms.Form):
     person = forms.ModelChoiceField(
-        User.objects.filter(is_active=True, role__in=READERS).order_by("username"), required=False
+        User.objects.filter(is_active=True, role__in=READERS).order_by("username"),
+        required=False,
+        empty_label="Choose a person",
     )
-    team = forms.ModelChoiceField(Team.objects.all(), required=False, label="Or team")
+    team = forms.ModelChoiceField(
+        Team.objects.all(), required=False, label="Or team", empty_label="Choose a team"
+    )
 
     def clean(self) -> None:
         super().clean()

@@ -1,6 +1,7 @@
 """Template tags, available in every template."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -9,6 +10,7 @@ from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from catalog.markdown import as_html, as_plain_text
 from catalog.models import Asset, Pulse
@@ -61,6 +63,8 @@ SECTIONS = {
     "": "console",
     "datasets": "catalog",
     "curation": "catalog",
+    "checks": "catalog",
+    "following": "incidents",
     "connect": "ingestion",
     "settings": "people",
 }
@@ -70,6 +74,7 @@ GLYPHS = {
     **dict.fromkeys(("red", "failed", "fail"), "red"),
     **dict.fromkeys(("aborted", "unmonitored"), "none"),
     "running": "running",
+    "watching": "watching",
 }
 
 
@@ -168,6 +173,12 @@ def middle(text: str, limit: int) -> str:
 
 
 @register.filter
+def headline(text: str, limit: int = 160) -> str:
+    """Long names in a sentence give way first, so that it still says what happened to them."""
+    return Truncator(re.sub(r"\S+", lambda word: middle(word[0], 56), text)).chars(limit)
+
+
+@register.filter
 def ends(text: str, limit: int) -> str:
     """A long text without its middle: a trace's cause is at one end or the other."""
     if len(text) <= limit:
@@ -200,7 +211,7 @@ def shell(context: Any) -> dict[str, object]:
     can_sign_in = user.is_anonymous or user.sso_subject or user.has_usable_password()
     return {
         "section": SECTIONS.get(area, area),
-        "needs_password": not can_sign_in and request.resolver_match.url_name != "password",
+        "needs_password": not can_sign_in,
         "open_incidents": incidents.count(),
         "is_live": Pulse.recent(timezone.now()).exists(),
         "is_demo": settings.HOME.is_demo,

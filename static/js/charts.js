@@ -1,6 +1,15 @@
 // Draws each [data-chart] in the theme's colours and the viewer's time zone.
 let plotly;
 
+// Dates as the pages write them. Ticks a day or more apart leave out the time.
+const TIME_AXIS = {
+  hoverformat: "%-d %b, %H:%M",
+  tickformatstops: [
+    { dtickrange: [null, 86_399_999], value: "%H:%M\n%-d %b" },
+    { dtickrange: [86_400_000, null], value: "%-d %b" },
+  ],
+};
+
 function loadPlotly(src) {
   plotly ??= new Promise((onload, onerror) =>
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
@@ -32,7 +41,9 @@ async function draw(element) {
     trace.line = { ...trace.line, color };
     trace.marker = { ...trace.marker, color };
   }
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, fixedrange: true };
+  const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 6 };
+  const times = data.some((trace) => trace.meta.isTimed) && TIME_AXIS;
+  const isFew = data.every((trace) => trace.y.every((y) => Number.isInteger(y ?? 0) && Math.abs(y) < 5));
   await loadPlotly(element.dataset.chart);
   await Plotly.react(
     element,
@@ -44,8 +55,8 @@ async function draw(element) {
       plot_bgcolor: "transparent",
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       ...layout,
-      xaxis: { ...axis, showgrid: false, ...layout.xaxis },
-      yaxis: { ...axis, rangemode: "tozero", ...layout.yaxis },
+      xaxis: { ...axis, showgrid: false, ...times, ...layout.xaxis },
+      yaxis: { ...axis, rangemode: "tozero", ...(isFew && { dtick: 1 }), ...layout.yaxis },
     },
     { displayModeBar: false, responsive: true },
   );

@@ -24,6 +24,20 @@ document.addEventListener("formdata", ({ target, formData }) => {
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
+// A long list of choices gets a box that narrows it. What is ticked stays in view.
+for (const choices of document.querySelectorAll("fieldset.field > div:has(> :nth-child(30))")) {
+  const box = document.createElement("input");
+  Object.assign(box, { type: "search", placeholder: "Find", ariaLabel: "Find a choice" });
+  box.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  box.addEventListener("input", () => {
+    const wanted = box.value.trim().toLowerCase();
+    for (const each of choices.children) {
+      each.hidden = !each.textContent.toLowerCase().includes(wanted) && !each.querySelector(":checked");
+    }
+  });
+  choices.before(box);
+}
+
 // Whatever scrolls must be in reach of the keyboard.
 function reachScrollers() {
   for (const each of document.querySelectorAll("pre, .card")) {
@@ -34,3 +48,12 @@ reachScrollers();
 for (const name of ["resize", "toggle", "htmx:afterSettle"]) addEventListener(name, reachScrollers, true);
 
 for (const log of document.querySelectorAll("[data-tail]")) log.scrollTop = log.scrollHeight;
+
+// In a low window the sidebar scrolls, and its current entry may lie behind its footer.
+const sidebar = document.getElementById("sidebar");
+function showCurrentEntry() {
+  const current = sidebar.querySelector(":scope > [aria-current]");
+  if (current) sidebar.scrollTop = current.offsetTop - sidebar.clientHeight / 2;
+}
+if (sidebar) showCurrentEntry();
+sidebar?.addEventListener("toggle", showCurrentEntry);
