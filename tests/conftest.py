@@ -1,3 +1,4 @@
+import gc
 import threading
 from datetime import timedelta
 
@@ -12,6 +13,7 @@ from accounts.models import User
 from accounts.tokens import create_token
 from catalog.ingest import waking
 from metadata_app.operations.postgres import database_running
+from outbox import delivery
 from tests.api import InProcessApi
 from tests.factories import NOON
 from tests.servers import Server
@@ -25,6 +27,12 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """What has been imported stays for good, so the collector need not keep looking at it."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -46,8 +54,9 @@ def api(db):
 
 
 @pytest.fixture
-def clock(time_machine, api):
+def clock(time_machine, api, monkeypatch):
     """`clock(90)` moves to 90 minutes past noon, and lets the worker catch up."""
+    monkeypatch.setattr(delivery, "WORTH_WAITING", timedelta(0))  # The clock stands still.
 
     def move_to(minutes, settle=True):
         time_machine.move_to(NOON + timedelta(minutes=minutes), tick=False)

@@ -15,3 +15,5 @@ from metadata_app.settings import *  # noqa: E402, F403
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Django empties a test database by TRUNCATE, which the append-only tables otherwise refuse.
 DATABASES["default"]["OPTIONS"]["options"] = "-c headwater.allow=TRUNCATE"  # noqa: F405
+# Or each test's client would list every static file before its first request.
+WHITENOISE_AUTOREFRESH = True

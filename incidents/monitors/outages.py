@@ -12,6 +12,7 @@ from incidents.models import Finding, FindingKind, Liveness, Outage
 from incidents.monitors.findings import Differences
 from incidents.monitors.freshness import stamp
 from outbox.addresses import is_link_local
+from outbox.web import web_client
 
 NOTED_EVERY = timedelta(seconds=4)
 PING_TIMEOUT_SECONDS = 10
@@ -70,7 +71,7 @@ def _call(url: str) -> str:
     try:
         if is_link_local(httpx.URL(url).host):
             return "The address is link-local."
-        with httpx.stream("GET", url, timeout=PING_TIMEOUT_SECONDS) as answer:
+        with web_client().stream("GET", url, timeout=PING_TIMEOUT_SECONDS) as answer:
             return "" if answer.is_success else f"It answered {answer.status_code}."
     except (OSError, UnicodeError, httpx.HTTPError, httpx.InvalidURL) as error:
         return f"No answer ({type(error).__name__})."

@@ -9,6 +9,7 @@ from django.utils import timezone
 from accounts.encryption import unseal
 from outbox.channels.failures import TIMEOUT_SECONDS, NotDelivered, check_host
 from outbox.models import Channel
+from outbox.web import web_client
 
 LONGEST_WAIT = timedelta(hours=1)
 
@@ -19,7 +20,7 @@ def post(channel: Channel, body: bytes, headers: Mapping[str, str] | None = None
     check_host(url.host)
     headers = {"Content-Type": "application/json", **(headers or {})}
     try:
-        with httpx.stream(
+        with web_client().stream(
             "POST", url, content=body, headers=headers, timeout=TIMEOUT_SECONDS
         ) as answer:
             status = answer.status_code

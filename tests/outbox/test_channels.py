@@ -23,8 +23,7 @@ HOSTILE = (
 
 
 @pytest.fixture
-def services(api, clock, monkeypatch):
-    monkeypatch.setattr(delivery, "WORTH_WAITING", timedelta(0))  # The clock stands still.
+def services(api, clock):
     with ExitStack() as stack:
         kinds = {"slack": Slack, "teams": Teams, "pagerduty": PagerDuty, "webhook": Hook}
         found = {name: stack.enter_context(kind()) for name, kind in kinds.items()}
