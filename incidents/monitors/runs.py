@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from catalog import sql
@@ -11,6 +12,7 @@ from catalog.models import Health, State
 from incidents.detection.spans import Observation, Span, streaks
 from incidents.models import TEST_RUN
 from incidents.monitors.findings import Dismissals, Series
+from incidents.monitors.nesting import left_unwritten, written_inside
 
 _SERIAL = re.compile(r"[0-9a-f-]{8,}|\d+")
 
@@ -85,14 +87,23 @@ class Ended(NamedTuple):
     part: str | None
     datasets: list[tuple[int, str, bool]]  # Id, name, and whether it was never loaded.
     in_production: bool
+    is_false_start: bool = False  # Its datasets are those that runs inside it would have written.
 
 
 def monitor(
     since: dict[str, datetime], dismissals: Dismissals, now: datetime
 ) -> dict[Series, Iterable[Span]]:
+    ended = [Ended(*row) for row in sql.query(RUNS, jobs=list(since), since=list(since.values()))]
+    unwritten = left_unwritten(
+        [r.id for r in ended if r.state == State.FAILED and not (r.datasets or r.is_test)]
+    )
     by_job = defaultdict(list)
-    for run in map(Ended._make, sql.query(RUNS, jobs=list(since), since=list(since.values()))):
-        by_job[run.job_id].append(run)
+    for run in ended:
+        if run.id in unwritten and run.in_production:
+            datasets = [(id_, each.name, False) for id_, each in unwritten[run.id].items()]
+            by_job[run.job_id].append(run._replace(datasets=datasets, is_false_start=True))
+        else:
+            by_job[run.job_id].append(run)
     return {
         series: streaks([*seen, *dismissals.get(series, ())])
         for runs in by_job.values()
@@ -103,6 +114,9 @@ def monitor(
 def _observe(runs: list[Ended]) -> dict[Series, list[Observation]]:
     observed = defaultdict(list)
     unmended: dict[Series, list[Ended]] = defaultdict(list)
+    inside = written_inside(
+        {run.id for last, run in pairwise(runs) if last.is_false_start and not run.is_false_start}
+    )
     for run in runs:
         if run.state == State.FAILED:
             severity = Health.YELLOW if run.is_test else Health.RED
@@ -118,7 +132,10 @@ def _observe(runs: list[Ended]) -> dict[Series, list[Observation]]:
             ]
             if not unmended[series]:
                 del unmended[series]
-                observed[series].append(Observation(run.at))
+                # At its own load, or what the same run then built on it would count as stale.
+                written = inside[run.id].get(series.dataset_id or 0)
+                at = written.at if written and written.at > failures[-1].at else run.at
+                observed[series].append(Observation(at))
     return observed
 
 
@@ -149,7 +166,7 @@ def _mends(success: Ended, failure: Ended, dataset_id: int | None) -> bool:
         or (success.part and failure.part and success.part != failure.part)
     ):
         return False
-    if dataset_id is None:
+    if dataset_id is None or failure.is_false_start:
         return success.in_production
     if any(each == dataset_id for each, _, _ in success.datasets):
         return True

@@ -83,6 +83,40 @@ def test_a_failure_that_names_nothing_holds_up_the_jobs_usual_outputs(api):
     assert "revenue" in page
 
 
+def command(minute, *tables, last="COMPLETE"):
+    """A run that names nothing itself, two levels above those that each build on the last."""
+    outer = run_event(last, minutes(minute + 5), "nightly")
+    whole = run_event(last, minutes(minute + 4), "dbt", parent=parent(outer))
+    kinds = ["COMPLETE"] * (len(tables) - 1) + [last]
+    inner = [
+        run_event(kind, minutes(minute + n), name, tables[:n], [name], parent=parent(whole))
+        for n, (kind, name) in enumerate(zip(kinds, tables, strict=True))
+    ]
+    return [outer, whole, *inner]
+
+
+def test_a_command_that_fails_before_it_runs_anything_holds_up_what_it_last_built(api):
+    api.send(*command(0, "orders", "revenue"))
+    declare(api, revenue="9h")
+    api.apply("{report: Sales, datasets: [revenue]}")
+    api.send(*(run_event("FAIL", minutes(minute), "nightly") for minute in (10, 11)))
+    [incident] = api.incidents()
+    assert incident["title"] == "nightly failed"
+    assert sorted(incident["datasets"]) == sorted(map(api.id_of, ("orders", "revenue")))
+    assert api.report("Sales")["status"] == "yellow"
+    api.send(*command(20, "orders", "revenue"))
+    assert (titles(api), api.report("Sales")["status"]) == ([], "green")
+
+
+def test_a_command_that_fails_later_holds_up_only_what_failed_inside_it(api):
+    api.send(*command(0, "orders", "revenue"))
+    outer, *inside = command(10, "orders", "revenue")
+    api.send(outer | {"eventType": "FAIL"}, *inside)
+    assert [incident["datasets"] for incident in api.incidents()] == [[]]
+    api.send(*command(20, "orders", "revenue"), *command(30, "orders", "revenue", last="FAIL"))
+    assert [incident["datasets"] for incident in api.incidents()] == [[api.id_of("revenue")]]
+
+
 def test_an_abort_and_a_fault_outside_production_open_no_incident(api):
     in_dev = dataset("orders", "postgres://dev.example.com")
     api.send(run_event("ABORT", outputs=["orders"]), run_event("FAIL", job="dev", outputs=[in_dev]))
