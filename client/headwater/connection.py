@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from headwater.errors import CannotDo
+from headwater.errors import CannotDo, Refused
 from headwater.home import SERVER_FILE, Home
 from headwater.redaction import redact_text
 
@@ -17,6 +17,7 @@ ADVICE = {
     401: "Send a valid token: this one is wrong or revoked. See HEADWATER_TOKEN.",
     404: "HEADWATER_URL should be the server's base address, with no path.",
 }
+REFUSALS = (400, 403, 413)
 STALLED_AFTER_SECONDS = 90
 
 
@@ -76,18 +77,21 @@ class Connection:
             raise CannotDo(f"{redact_text(self.url)} answered {response.status_code}. {advice}")
         if not (response.is_success and is_json):
             unexpected = f"{redact_text(self.url)} answered {response.status_code}."
-            raise CannotDo(answer.get("detail", f"{unexpected} Is it Headwater's base address?"))
+            kind = Refused if is_json and response.status_code in REFUSALS else CannotDo
+            raise kind(answer.get("detail", f"{unexpected} Is it Headwater's base address?"))
         return answer
 
     def send_events(self, events: Sequence[bytes]) -> dict[int, str]:
         """Send OpenLineage events, and return the reason for each refused one, by position."""
-        answer = self.call(
-            "POST",
-            "/lineage/batch",
-            content=gzip.compress(b"[" + b",".join(events) + b"]", compresslevel=1),
-            headers={"Content-Type": "application/json", "Content-Encoding": "gzip"},
-        )
+        answer = self._post("/lineage/batch", b"[" + b",".join(events) + b"]")
         return {failed["index"]: failed["reason"] for failed in answer["failed_events"]}
+
+    def send_dbt_artifacts(self, body: bytes) -> dict[str, Any]:
+        return self._post("/dbt", body)
+
+    def _post(self, path: str, body: bytes) -> dict[str, Any]:
+        headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+        return self.call("POST", path, content=gzip.compress(body, 1), headers=headers)
 
     def backlog(self, **parameters: str) -> dict[str, Any]:
         return self.call("GET", "/ingestion", params=parameters)

@@ -1,12 +1,17 @@
 """`headwater run`, around real commands."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 
 import pytest
 
+from headwater.home import Home
+from headwater.sdk.spool import Spool
 from tests.client.jobs import assert_valid, finish, offline, online, python, unsent
+from tests.dbt_artifacts import manifest, node, result, run_results
 from tests.servers import HEADWATER, eventually
 
 RUN = [HEADWATER, "run", "--job", "nightly/load"]
@@ -150,3 +155,33 @@ def test_on_a_terminal_the_command_has_one_and_gets_ctrl_c_once(tmp_path):
     os.close(ours)
     os.close(theirs)
     assert wrapper.returncode == 5
+
+
+def dbt(folder, status, **artifacts):
+    """A command that leaves these in `target/`, as dbt would."""
+    lines = [f"echo '{json.dumps(each)}' >target/{kind}.json" for kind, each in artifacts.items()]
+    program = folder / "dbt"
+    program.write_text("\n".join(["#!/bin/sh", "mkdir -p target", *lines, f"exit {status}"]))
+    program.chmod(0o755)
+    return [*RUN, "--namespace", f"postgres://{folder.name}:5432", "--", program]
+
+
+def test_dbts_results_wait_for_the_server_though_dbt_overwrites_them(server, tmp_path):
+    model = node("model.kept", description="From postgres://me:hunter2@db/x")
+    ran = {"manifest": manifest(model), "run_results": run_results(result("model.kept"))}
+    away = online(tmp_path, server, HEADWATER_TOKEN="expired")
+    assert "results wait in" in finish(dbt(tmp_path, 0, **ran), away, cwd=tmp_path).stderr
+    assert "hunter2" not in json.dumps(unsent(tmp_path))
+    Spool(Home(tmp_path), next(tmp_path.glob("unsent/*-dbt")).name).add(b"{}")
+    shutil.rmtree(tmp_path / "target")
+    flushed = finish([HEADWATER, "flush"], online(tmp_path, server))
+    assert (flushed.stdout, unsent(tmp_path)) == ("Sent 3 waiting events.\n", [])
+    assert "was refused" in flushed.stderr
+    server.settle()
+    assert server.dataset("shop.public.kept", f"postgres://{tmp_path.name}")["last_loaded_at"]
+
+
+def test_a_dbt_that_could_not_connect_adds_no_tables_at_that_address(tmp_path):
+    command = dbt(tmp_path, 2, manifest=manifest(node("model.orders")))
+    assert finish(command, offline(tmp_path), cwd=tmp_path).returncode == 2
+    assert [event.get("eventType") for event in unsent(tmp_path)] == ["START", "FAIL"]

@@ -7,7 +7,7 @@ from rich.progress import Progress
 
 from headwater.commands.sheets import SHEET_SUFFIXES, import_sheet
 from headwater.connection import Connection
-from headwater.dbt.sending import send_artifacts
+from headwater.dbt.sending import read_upload
 from headwater.dbt.targets import split_off_targets
 from headwater.errors import CannotDo
 from headwater.event_files import SUFFIXES, Found, Problem, read_events
@@ -40,7 +40,7 @@ def import_files(paths: tuple[Path, ...], namespace: str, revision: str, dry_run
     accepted = 0
     for target in targets:
         try:
-            click.echo(send_artifacts(server, target, namespace, revision))
+            click.echo(read_upload(target, namespace, revision).send(server))
         except CannotDo as error:
             problems.append(Problem(str(target.folder), error.message))
 

@@ -85,7 +85,7 @@ def run(
         from headwater.dbt.wrapped import send_what_it_wrote  # Others need not wait for it to load.
 
         with guarded("dbt's artifacts"):
-            send_what_it_wrote(arguments, began_at, namespace or "", reported.id)
+            send_what_it_wrote(arguments, began_at, namespace or "", reported.id, bool(status))
     reported.end(failure, aborted=-status in ASKED_TO_STOP)
     flush()
     exit_as(status)

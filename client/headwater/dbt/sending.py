@@ -1,18 +1,17 @@
 """Sends one folder's artifacts, with the namespace and the revision that they do not hold."""
 
-import gzip
 import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from headwater.connection import Connection
 from headwater.dbt.profiles import NoProfile, namespace_in_profile
 from headwater.dbt.targets import Target
-from headwater.errors import CannotDo
+from headwater.errors import CannotDo, Refused
 from headwater.limits import MAX_REQUEST_BYTES, MEGABYTE
 
 
@@ -26,10 +25,31 @@ class _Artifact(msgspec.Struct):
     nodes: dict[str, _Node] = {}
 
 
-def send_artifacts(
-    server: Connection, target: Target, namespace: str, revision: str, parent_run: str | None = None
-) -> str:
-    """Returns what to tell the user. Raises CannotDo, and then nothing was stored."""
+class Upload(NamedTuple):
+    body: bytes
+    kinds: str
+    origin: str  # Of the namespace.
+    hint: str
+
+    def send(self, server: Connection) -> str:
+        """Returns what to tell the user. Raises CannotDo, and then nothing was stored."""
+        try:
+            answer = server.send_dbt_artifacts(self.body)
+        except Refused as error:
+            if self.hint and "--namespace" in error.message:
+                raise Refused(f"{error.message} {self.hint}") from None
+            raise
+        verb = "Imported" if answer["is_new"] else "Already imported"
+        lines = [
+            f"{verb} {self.kinds} of {answer['project']} as release {answer['release']}.",
+            f"Namespace: {answer['namespace']}, from {self.origin}. {self.hint}".strip(),
+        ]
+        return "\n".join([*lines, *answer["notes"]])
+
+
+def read_upload(
+    target: Target, namespace: str, revision: str, parent_run: str | None = None
+) -> Upload:
     artifacts = target.read()
     origin, hint, target_name = "--namespace", "", ""
     try:
@@ -48,23 +68,7 @@ def send_artifacts(
     body = msgspec.json.encode({**settings, **artifacts})
     if len(body) > MAX_REQUEST_BYTES:
         raise CannotDo(f"the artifacts are over {MAX_REQUEST_BYTES // MEGABYTE} MB together")
-    try:
-        answer = server.call(
-            "POST",
-            "/dbt",
-            content=gzip.compress(body, compresslevel=1),
-            headers={"Content-Type": "application/json", "Content-Encoding": "gzip"},
-        )
-    except CannotDo as error:
-        if hint and "--namespace" in error.message:
-            raise CannotDo(f"{error.message} {hint}") from None
-        raise
-    verb = "Imported" if answer["is_new"] else "Already imported"
-    lines = [
-        f"{verb} {', '.join(artifacts)} of {answer['project']} as release {answer['release']}.",
-        f"Namespace: {answer['namespace']}, from {origin}. {hint}".strip(),
-    ]
-    return "\n".join([*lines, *answer["notes"]])
+    return Upload(body, ", ".join(artifacts), origin, hint)
 
 
 def _from_profile(folder: Path, artifacts: dict[str, msgspec.Raw]) -> tuple[str, str, str]:

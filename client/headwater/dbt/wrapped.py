@@ -7,15 +7,16 @@ from pathlib import Path
 import click
 
 from headwater.connection import Connection
-from headwater.dbt.sending import send_artifacts
+from headwater.dbt.sending import Upload, read_upload
 from headwater.dbt.targets import KINDS, Target
-from headwater.errors import CannotDo
+from headwater.errors import CannotDo, Refused
+from headwater.sdk.delivery import sender, without_secrets
 
 FILE_TIME_PRECISION_SECONDS = 0.05
 
 
 def send_what_it_wrote(
-    arguments: tuple[str, ...], began_at: float, namespace: str, run_id: str
+    arguments: tuple[str, ...], began_at: float, namespace: str, run_id: str, has_failed: bool
 ) -> None:
     folder = _target_folder(arguments)
     # What an earlier command left there says nothing of this one.
@@ -24,14 +25,25 @@ def send_what_it_wrote(
         for file in (folder / name for name in KINDS)
         if file.exists() and file.stat().st_mtime >= began_at - FILE_TIME_PRECISION_SECONDS
     ]
+    # It stopped before running anything, perhaps at a wrong address, which would name its tables.
+    if not written or (has_failed and [file.name for file in written] == ["manifest.json"]):
+        return
     try:
-        if written:
-            server = Connection.from_environment()
-            click.echo(
-                send_artifacts(server, Target(folder, written), namespace, "", run_id), err=True
-            )
+        told = _send_or_keep(read_upload(Target(folder, written), namespace, "", run_id))
     except CannotDo as error:
-        click.echo(f"{error.message} Send them later with: headwater import {folder}", err=True)
+        told = f"{error.message} Send them later with: headwater import {folder}"
+    click.echo(told, err=True)
+
+
+def _send_or_keep(upload: Upload) -> str:
+    try:
+        return upload.send(Connection.from_environment())
+    except Refused:
+        raise
+    except CannotDo:  # dbt's next command overwrites the files.
+        spool = sender().spool.of_dbt
+        spool.add(without_secrets(upload.body))
+        return f"dbt's results wait in {spool.folder}, to be sent later."
 
 
 def _target_folder(arguments: tuple[str, ...]) -> Path:

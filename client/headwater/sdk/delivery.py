@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from headwater.errors import Refused
 from headwater.home import Home
 from headwater.limits import MAX_EVENT_BYTES, MEGABYTE
 from headwater.redaction import hints_in, redact
@@ -32,10 +33,13 @@ diversions: list[Callable[[bytes], None]] = []
 _connecting = threading.Lock()
 
 
+def without_secrets(body: bytes) -> bytes:
+    hints = hints_in(body)
+    return json.dumps(redact(json.loads(body), hints)).encode() if hints else body
+
+
 def emit(event: Json) -> None:
-    body = json.dumps(event).encode()
-    if hints := hints_in(body):
-        body = json.dumps(redact(event, hints)).encode()
+    body = without_secrets(json.dumps(event).encode())
     if len(body) > MAX_EVENT_BYTES:
         raise ValueError(f"its event is over {MAX_EVENT_BYTES // MEGABYTE} MB")
     (diversions[-1] if diversions else sender().add)(body)
@@ -86,7 +90,8 @@ class Sender:
     def send_waiting(self) -> int:
         """Returns how many events the server stored. Raises CannotDo if it takes no more."""
         self.spool.trim()
-        stored = 0
+        # First, so that the failure of a model is known to be what its command's is about.
+        stored = self._send_dbt_artifacts()
         while self._in_memory:
             events = [self._in_memory.popleft() for _ in range(len(self._in_memory))]
             try:
@@ -103,6 +108,19 @@ class Sender:
             for index, path in enumerate(batch):
                 if index in refused:
                     set_aside(path, refused[index])
+                path.unlink(missing_ok=True)
+        return stored
+
+    def _send_dbt_artifacts(self) -> int:
+        self.spool.of_dbt.trim()
+        stored = 0
+        for batch in self.spool.of_dbt.batches():
+            for path, body in batch.items():
+                try:
+                    self._connect().send_dbt_artifacts(body)
+                    stored += 1
+                except Refused as refusal:
+                    set_aside(path, refusal.message)
                 path.unlink(missing_ok=True)
         return stored
 

@@ -32,6 +32,11 @@ class Spool:
     def folder(self) -> Path:
         return self.home.path / "unsent" / self.server
 
+    @property
+    def of_dbt(self) -> "Spool":
+        """Each file there is a body for `POST /api/v1/dbt`."""
+        return Spool(self.home, f"{self.server}-dbt")
+
     def add(self, event: bytes) -> None:
         if not self.folder.is_dir():
             for folder in (self.home.path, self.folder.parent, self.folder):
