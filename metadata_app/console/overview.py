@@ -23,6 +23,7 @@ from incidents.status.reports import report_statuses, visible_reports
 from incidents.status.watching import watch_summary
 from metadata_app.console.asking import MINE, Scope, TeamQuery, asked_of_page, choices
 from outbox.delivery import failing_channels
+from outbox.models import Channel
 
 ROWS_SHOWN = 8
 RECENT, RECENT_FOR_SCHEMAS = timedelta(hours=24), timedelta(days=7)
@@ -132,6 +133,7 @@ def overview(request: Request) -> HttpResponse:
         and not Team.objects.filter(members=request.actor.person_id or 0).exists(),
         "failing_sources": Source.objects.visible_to(request.actor).exclude(error=""),
         "undelivered": failing_channels(),
+        "has_no_channel": not Channel.objects.shared().exists(),
         "watch": watch_summary,
     }
     return render(request, "metadata_app/console/overview.html", context | choices(asked))
