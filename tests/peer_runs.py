@@ -14,7 +14,7 @@ def create_warehouse(server, name, *statements):
     with connect(server.database | {"dbname": name}) as connection:
         for statement in statements:
             connection.execute(statement)
-    return f"postgres://127.0.0.1:{server.database['port']}"
+    return f"postgres://localhost:{server.database['port']}"
 
 
 def run_peer(name, command, server, folder, **settings):

@@ -77,7 +77,8 @@ class Postgres(Engine):
         self.parameters = parameters | {"dbname": self.name}
         self.password, place = parameters["password"], f"127.0.0.1:{parameters['port']}"
         self.url = f"postgresql://headwater:{self.password}@{place}/{self.name}"
-        self.namespace, self.prefix = f"postgres://{place}", f"{self.name}.public."
+        self.namespace = f"postgres://localhost:{parameters['port']}"
+        self.prefix = f"{self.name}.public."
 
     def run(self, *statements):
         with database.connect(self.parameters) as connection:
@@ -108,7 +109,7 @@ class MariaDB(Engine):
         self.port, self.name = port, f"shop_{secrets.token_hex(4)}"
         self._run(None, f"CREATE DATABASE {self.name} CHARACTER SET utf8mb4")
         self.url = f"mysql://root@127.0.0.1:{port}/{self.name}"
-        self.namespace, self.prefix = f"mysql://127.0.0.1:{port}", f"{self.name}."
+        self.namespace, self.prefix = f"mysql://localhost:{port}", f"{self.name}."
 
     def run(self, *statements):
         return self._run(

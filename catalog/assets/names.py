@@ -75,8 +75,11 @@ def find_dataset(datasets: AssetQuerySet, reference: str, suggest: bool = True) 
     if assets:
         listed = sorted(asset.address for asset in assets.values())
         more = " or others" if len(listed) > CANDIDATES_SHOWN else ""
+        are_twins = len({asset.name for asset in assets.values()}) == 1 and bool(matches)
+        advice = ". If they are one table, merge them under Settings, Dataset names"
         raise AmbiguousDataset(
             f"'{reference}' could be {' or '.join(listed[:CANDIDATES_SHOWN])}{more}"
+            + (advice if are_twins else "")
         )
     suggestion = _suggestion(datasets, reference) if suggest else ""
     raise NoSuchDataset(f"No dataset is named '{reference}'.{suggestion}")

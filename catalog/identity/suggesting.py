@@ -1,15 +1,18 @@
-from itertools import combinations, groupby
+from collections.abc import Iterable
+from itertools import chain, combinations, groupby, islice
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from accounts.actors import Actor
-from catalog.models import Asset
+from catalog.models import Asset, DatasetName, NamespaceAlias
+from catalog.parsing.names import PRODUCTION, Name, environment_of, leaf_of, platform_of
 from headwater.naming import NO_NAMESPACE
 
 # A name in more places than this is a pattern, such as a table for each tenant.
 MOST_NAMESAKES = 4
 NAMES_READ = 1_000
 SUGGESTIONS_SHOWN = 50
+NAMES_SAMPLED = 100
 
 
 def likely_pairs(actor: Actor) -> list[tuple[Asset, Asset]]:
@@ -26,6 +29,37 @@ def likely_pairs(actor: Actor) -> list[tuple[Asset, Asset]]:
         for pair in combinations(group, 2)
     )
     return [pair for pair in pairs if _are_alike(*pair)][:SUGGESTIONS_SHOWN]
+
+
+def warn_of_twins(namespace: str, names: Iterable[Name | DatasetName]) -> str:
+    """Words for whoever reports tables that production also has at another address, if it does."""
+    sample = [
+        each
+        for each in islice(names, NAMES_SAMPLED)
+        if environment_of(namespace, each.name) == PRODUCTION
+    ]
+    own = DatasetName.objects.filter(key__in=[each.key for each in sample])
+    aliases = NamespaceAlias.objects.filter(Q(alias=namespace) | Q(namespace=namespace))
+    joined = {namespace, *chain(*aliases.values_list("alias", "namespace"))}
+    twins = (
+        DatasetName.objects.filter(
+            leaf__in={leaf_of(each.name) for each in sample},
+            name__in=[each.name for each in sample],
+            namespace__startswith=f"{platform_of(namespace)}:",
+            asset__environment=PRODUCTION,
+        )
+        .exclude(namespace__in=joined)
+        .exclude(asset__in=own.values("asset"))
+        .exclude(name__in=own.exclude(asset__environment=PRODUCTION).values("name"))
+    )
+    others = sorted(twins.values_list("namespace", flat=True).distinct()[:MOST_NAMESAKES])
+    if not 0 < len(others) < MOST_NAMESAKES:
+        return ""
+    return (
+        f"Tables of the same names are also known at {' and '.join(others)}. If that is this "
+        "warehouse, a fault seen at one address does not reach reports on the other: "
+        "alias them under Settings, Dataset names."
+    )
 
 
 def _are_alike(one: Asset, other: Asset) -> bool:

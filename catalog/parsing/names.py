@@ -50,6 +50,7 @@ ENVIRONMENTS = {
 }
 
 _ADDRESS = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*)://([^/?]*)([^?]*)", re.IGNORECASE)
+_LOOPBACK = re.compile(r"^(?:127\.0\.0\.1|\[::1\])(?=:\d+$|$)")
 _DAY = r"(?:19|20)\d\d{0}(?:0[1-9]|1[0-2]){0}(?:0[1-9]|[12]\d|3[01])"
 # These keys say which table it is, not which part of one.
 _NAMING_KEYS = "table|dataset|entity|topic|schema|db|database|env|environment|tenant"
@@ -103,7 +104,7 @@ def _one_namespace(namespace: str) -> str:
     if scheme in PATH_SCHEMES:
         return f"{scheme}://{address[2]}{address[3]}"
     user, _, host = address[2].rpartition("@")
-    host = host.partition(";")[0].lower()
+    host = _LOOPBACK.sub("localhost", host.partition(";")[0].lower())
     if scheme == "snowflake":
         host = host.removesuffix(":443").removesuffix(".snowflakecomputing.com")
     elif scheme in DEFAULT_PORTS and host and not re.search(r":\d+$|,", host):

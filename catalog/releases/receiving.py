@@ -10,6 +10,7 @@ from django.db import transaction
 from msgspec import Raw
 
 from accounts.actors import Actor
+from catalog.identity.suggesting import warn_of_twins
 from catalog.ingest.cleaning import clean_event
 from catalog.ingest.receiving import DBT, Accepted, append
 from catalog.ingest.scoping import check_scope
@@ -91,6 +92,9 @@ def receive(body: bytes, actor: Actor, now: datetime) -> Receipt:
             append(
                 [Accepted(event, project.reporter, None, release.generated_at, DBT)], sender, now
             )
+    if project.is_production and not actor.namespaces:
+        twins = warn_of_twins(sent.namespace, project.datasets.values())
+        project.notes.extend(filter(None, [twins]))
     return Receipt(release, is_new, project.notes)
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from accounts.access import Request, allow, refuse
 from accounts.audit import audit
 from accounts.roles import ADMINS, EDITORS, READERS
+from catalog.identity.suggesting import warn_of_twins
 from catalog.models import Asset, CheckRule, Metric, MetricScan, Source
 from catalog.paging import paginate
 from catalog.warehouses.connecting import place_of, seconds_used_today, try_source, within
@@ -62,6 +63,7 @@ def source_page(request: Request, source_id: int) -> HttpResponse:
         "table_count": tables.count(),
         "check_count": rules.count(),
         "page": page,
+        "twins": warn_of_twins(source.namespace, (row.name for row in page.rows)),
         "tables": [(row, datasets[row.name.asset_id]) for row in page.rows],
         "held_rules": rules.filter(is_approved=False),
         "held_metrics": metrics.exclude(time_column="").select_related("asset").distinct(),

@@ -6,6 +6,7 @@ from accounts.actors import OPERATOR
 from catalog.identity.suggesting import likely_pairs
 from catalog.models import NamingRule
 from catalog.parsing.names import environment_of
+from tests.dbt_artifacts import manifest, node, send
 from tests.factories import WAREHOUSE, dataset, failure, load, minutes, run_event
 
 PROXY, DEV = "postgres://proxy.example:5432", "postgres://dev.example.com:5432"
@@ -22,6 +23,21 @@ def test_an_alias_makes_one_dataset_whenever_it_comes(api, alias_first):
     found = api.dataset("orders", PROXY)
     assert (found["namespace"], found["last_loaded_at"]) == (WAREHOUSE, "2026-03-02T12:05:00Z")
     assert api.lineage("orders", "upstream") == ["a", "b"]
+
+
+def test_tables_at_two_addresses_are_pointed_out_until_they_are_one(api):
+    def notes(**fields):
+        return "".join(send(api, manifest(node("model.orders")), **fields)["notes"])
+
+    api.send(
+        run_event(outputs=[dataset("shop.public.orders", each) for each in (DEV, "mysql://a")])
+    )
+    assert notes() == ""
+    assert f"also known at {WAREHOUSE}. If that is this warehouse" in notes(namespace=PROXY)
+    assert "also known" not in notes(namespace=DEV)
+    assert b"merge them under Settings" in api.try_apply("{dataset: orders, tier: 1}").content
+    api.apply(ALIAS)
+    assert notes() == notes(namespace=PROXY) == ""
 
 
 def test_two_environments_never_merge(api, signed_in):

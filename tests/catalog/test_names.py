@@ -13,7 +13,10 @@ from catalog.wording import duration_in_words, parse_duration
     [
         ("postgresql://DB.example", "postgres://db.example:5432"),
         ("jdbc:postgresql://me:***@db.example:5432/?ssl=true", "postgres://db.example:5432"),
-        ("postgres://[::1]", "postgres://[::1]:5432"),
+        ("postgres://[fd00::1]", "postgres://[fd00::1]:5432"),
+        ("postgres://[::1]", "postgres://localhost:5432"),
+        ("postgresql://me@127.0.0.1:6543", "postgres://localhost:6543"),
+        ("postgres://127.0.0.10", "postgres://127.0.0.10:5432"),
         ("mysql://db.example:3307", "mysql://db.example:3307"),
         ("sqlserver://db.example;encrypt=true", "mssql://db.example:1433"),
         ("snowflake://Org-Acct.snowflakecomputing.com:443", "snowflake://org-acct"),

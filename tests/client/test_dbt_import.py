@@ -100,7 +100,7 @@ def test_real_dbt(server, tmp_path):
         "DO_NOT_TRACK": "1",
         "OPENLINEAGE_NAMESPACE": "imported",
     }
-    namespace = f"postgres://127.0.0.1:{server.database['port']}"
+    namespace = f"postgres://localhost:{server.database['port']}"
 
     def run(command):
         environment = os.environ | settings | {"PATH": f"{programs}:{os.environ['PATH']}"}

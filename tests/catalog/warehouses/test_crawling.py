@@ -6,7 +6,7 @@ import pytest
 from catalog.models import Access, Event, Source, SourceTable
 from catalog.warehouses.addresses import read_address
 from catalog.warehouses.dialects import mysql
-from tests.factories import load
+from tests.factories import dataset, load, run_event
 
 ORDERS = "CREATE TABLE orders (id int PRIMARY KEY, amount int NOT NULL)"
 
@@ -271,3 +271,15 @@ def test_mysql_sees_a_load_in_the_same_second_as_the_last_crawl(mariadb, api, mo
     mariadb.scan()
     mariadb.run("INSERT INTO orders VALUES (2, 2), (3, 3)")
     assert mariadb.scan()["load_count"] == 1
+
+
+def test_a_source_says_when_pipelines_know_its_tables_at_another_address(postgres, api):
+    postgres.run("CREATE TABLE orders (id int)")
+    postgres.attach(api)
+    postgres.scan()
+    page = f"/sources/{api.get('sources')['results'][0]['id']}/"
+    table, spelt = f"{postgres.prefix}orders", postgres.namespace.replace("localhost", "127.0.0.1")
+    api.send(run_event(outputs=[dataset(table, spelt)]))
+    assert "also known at" not in api.page(page)
+    api.send(run_event(outputs=[dataset(table, "postgres://pooler:6432")]))
+    assert "also known at postgres://pooler:6432" in api.page(page)
