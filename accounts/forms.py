@@ -15,7 +15,7 @@ from accounts.limiting import (
     count_attempt,
 )
 from accounts.models import Team, User
-from accounts.roles import Role
+from accounts.roles import Role, as_choices
 
 
 class PersonForm(forms.ModelForm[User]):
@@ -58,7 +58,7 @@ class TeamForm(forms.ModelForm[Team]):
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100)
     role = forms.ChoiceField(
-        choices=Role.choices,
+        choices=as_choices(Role),
         help_text="Ingest may only send events and wait for them: give it to pipelines.",
     )
     days = forms.IntegerField(

@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.chain.models import Chained
-from accounts.roles import PEOPLES_ROLES, Role
+from accounts.roles import PEOPLES_ROLES, Role, as_choices
 
 
 class UserManager(DjangoUserManager["User"]):
@@ -27,7 +27,9 @@ class Team(models.Model):
 
 
 class User(AbstractUser):
-    role = models.CharField(max_length=12, choices=PEOPLES_ROLES, default=Role.VIEWER)
+    role = models.CharField(
+        max_length=12, choices=as_choices(PEOPLES_ROLES), default=Role.VIEWER.value
+    )
     sso_subject = models.TextField(default="", help_text="Issuer, then subject.")
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
 
@@ -45,7 +47,7 @@ class Token(models.Model):
     """An API token. Only its digest is kept."""
 
     name = models.CharField(max_length=100)
-    role = models.CharField(max_length=12, choices=Role, default=Role.INGEST)
+    role = models.CharField(max_length=12, choices=as_choices(Role), default=Role.INGEST)
     namespaces = ArrayField(models.TextField(), default=list, blank=True)
     digest = models.CharField(max_length=64, unique=True)
     created_by = models.TextField()

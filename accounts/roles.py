@@ -1,7 +1,10 @@
-from django.db import models
+"""Without Django, since the command line reads these before it has loaded that."""
+
+from collections.abc import Iterable
+from enum import StrEnum
 
 
-class Role(models.TextChoices):
+class Role(StrEnum):
     INGEST = "ingest"
     STAKEHOLDER = "stakeholder"
     VIEWER = "viewer"
@@ -20,5 +23,8 @@ ANY_ROLE: Roles = READERS | SENDERS  # Any that works with datasets.
 ANONYMOUS = "anonymous"
 PUBLIC: Roles = ANY_ROLE | STATUS_READERS | {ANONYMOUS}
 
-# Weakest first.
-PEOPLES_ROLES = [(role.value, role.label) for role in Role if role in STATUS_READERS]
+PEOPLES_ROLES = [role.value for role in Role if role in STATUS_READERS]  # Weakest first.
+
+
+def as_choices(roles: Iterable[str]) -> list[tuple[str, str]]:
+    return [(str(role), role.capitalize()) for role in roles]

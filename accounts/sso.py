@@ -42,7 +42,7 @@ def admit(claims: Mapping[str, Any], oidc: Oidc) -> User:
         if not person.sso_subject:
             person.set_unusable_password()  # Or it would outlast their place at the provider.
         person.sso_subject, person.email = subject, email or person.email
-        person.role = [role for role, _ in PEOPLES_ROLES if role in granted][-1]
+        person.role = [role for role in PEOPLES_ROLES if role in granted][-1]
         person.save()
         _set_teams(person, groups, oidc)
         if before != (subject, person.role, teams := _teams_of(person)):

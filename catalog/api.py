@@ -1,9 +1,11 @@
 """What the API's views share."""
 
-from collections.abc import Collection
-from typing import Any, cast
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar, cast
 
 from django import forms
+from django.http import Http404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
@@ -12,16 +14,48 @@ from accounts.actors import Actor
 from catalog.models import Health
 from catalog.models.status import public_health
 
+Shape = type[serializers.Serializer[Any]]
+F = TypeVar("F", bound=Callable[..., Any])
+
 
 def actor_of(request: Request) -> Actor:
     return cast(access.Request, request).actor
 
 
-def parameters_of(request: Request, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+def parameters_of(request: Request, shape: Shape) -> dict[str, Any]:
     """The query's parameters, or a 400 that names the bad one."""
-    parameters = shape(data=request.query_params)
-    parameters.is_valid(raise_exception=True)
-    return dict(parameters.validated_data)
+    return _valid(shape(data=request.query_params))
+
+
+def body_of(request: Request, shape: Shape) -> dict[str, Any]:
+    """The body's fields, or a 400 that names the bad one."""
+    return _valid(shape(data=request.data))
+
+
+def _valid(given: serializers.Serializer[Any]) -> dict[str, Any]:
+    given.is_valid(raise_exception=True)
+    return dict(given.validated_data)
+
+
+def describe_actions(actions: Mapping[str, type[forms.Form]], responses: Shape) -> Callable[[F], F]:
+    """The schema of a call whose path names one of these forms."""
+    return extend_schema(
+        description="\n".join(
+            f"- `{name}` ({', '.join(form.base_fields) or 'no fields'}): {form.__doc__}"
+            for name, form in actions.items()
+        ),
+        parameters=[OpenApiParameter("action", str, "path", enum=list(actions))],
+        request=dict,
+        responses=responses,
+    )
+
+
+def action_fields(
+    request: Request, actions: Mapping[str, type[forms.Form]], name: str
+) -> dict[str, str]:
+    if name not in actions:
+        raise Http404
+    return texts_of(request, actions[name].base_fields)
 
 
 def texts_of(request: Request, known: Collection[str]) -> dict[str, str]:

@@ -1,16 +1,15 @@
 from typing import Any
 
 from django.db.models import Prefetch, QuerySet
-from django.http import Http404
 from django.utils import timezone
 from django_filters.rest_framework import DjangoFilterBackend
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api import HealthField, actor_of, errors_of, texts_of
+from catalog.api import HealthField, action_fields, actor_of, describe_actions, errors_of
 from catalog.models import Health
 from incidents.actions import ACTIONS
 from incidents.causes.investigation import Investigation, investigate
@@ -115,19 +114,9 @@ class IncidentDetail(generics.RetrieveAPIView[Incident]):
 
 
 class IncidentAction(APIView):
-    @extend_schema(
-        description="\n".join(
-            f"- `{name}` ({', '.join(form.base_fields) or 'no fields'}): {form.__doc__}"
-            for name, form in ACTIONS.items()
-        ),
-        parameters=[OpenApiParameter("action", str, "path", enum=list(ACTIONS))],
-        request=dict,
-        responses=IncidentSerializer,
-    )
+    @describe_actions(ACTIONS, IncidentSerializer)
     def post(self, request: Request, incident_id: int, action: str) -> Response:
-        if action not in ACTIONS:
-            raise Http404
-        actor, texts = actor_of(request), texts_of(request, ACTIONS[action].base_fields)
+        actor, texts = actor_of(request), action_fields(request, ACTIONS, action)
         form = ACTIONS[action](get_incident(actor, incident_id), actor, texts)
         if not (incident := form.submit()):
             raise errors_of(form)

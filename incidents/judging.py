@@ -8,20 +8,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from catalog import sql
-from catalog.assets.merging import repoint
 from catalog.isolating import isolate
-from catalog.models import Asset, Change, Pulse, Status
+from catalog.models import Pulse, Status
 from catalog.runs.summarising import note_changed
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
+from incidents.merging import follow_merges
 from incidents.models import (
     Finding,
     FindingKind,
-    Follow,
-    Lesson,
-    MonitorSettings,
-    Policy,
-    StatusPeriod,
 )
 from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors import checks, datasets, jobs, offsets, producers, promises, runs, sources
@@ -98,7 +93,9 @@ def judge_until_done() -> None:
 
 def judge_changes(changes: list[ToJudge], horizon: datetime, tell_from: datetime | None) -> Looked:
     """A subject that a monitor breaks on is set aside, and holds up no other."""
-    survivors = _follow_merges({change.asset_id for change in changes if change.asset_id})
+    if not changes:
+        return {}, []
+    survivors = follow_merges({change.asset_id for change in changes if change.asset_id})
     changes = [
         change._replace(asset_id=survivors[change.asset_id])
         if change.asset_id in survivors
@@ -152,35 +149,3 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
     concerned = {finding.dataset_id for finding in findings if finding.dataset_id}
     write_statuses(concerned | assets.keys(), watch)
     return assets, differences.changed
-
-
-def _follow_merges(asset_ids: set[int]) -> dict[int, int]:
-    """Move what this layer holds of merged datasets. Returns where each one went."""
-    merged = Asset.objects.filter(id__any=asset_ids).exclude(merged_into=None)
-    survivors: dict[int, int] = dict(merged.values_list("id", "merged_into_id"))
-    if survivors:
-        # Two findings of one job may now be about one dataset, so the jobs are judged again.
-        failures = Finding.objects.filter(dataset__in=survivors).exclude(job=None)
-        Change.objects.bulk_create(
-            Change(job_id=f.job_id, since=f.started_at, received_at=timezone.now())
-            for f in failures
-        )
-        repoint(survivors, "incidents_finding", "dataset_id")
-        repoint(survivors, "incidents_finding", "stalled_source_id")
-        repoint(survivors, "incidents_quarantine", "dataset_id")
-        repoint(survivors, "incidents_decision", "dataset_id")
-        Policy.follow_merges(survivors)
-        repoint(survivors, "incidents_objective", "asset_id")
-        repoint(survivors, "incidents_incident", "root_dataset_id")
-        for merged_id, survivor_id in survivors.items():
-            follows = Follow.objects.filter(dataset=merged_id)
-            follows.exclude(person__follows__dataset=survivor_id).update(dataset=survivor_id)
-            follows.delete()
-            Lesson.objects.filter(dataset=merged_id).update(dataset=survivor_id)
-            if not MonitorSettings.objects.filter(dataset=survivor_id).exists():
-                MonitorSettings.objects.filter(dataset=merged_id).update(dataset=survivor_id)
-        Status.objects.filter(asset__in=survivors).delete()
-        StatusPeriod.objects.filter(asset__in=survivors, ended_at=None).update(
-            ended_at=timezone.now()
-        )
-    return survivors

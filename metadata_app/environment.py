@@ -7,11 +7,11 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from accounts.oidc import Oidc
+from accounts.roles import PEOPLES_ROLES
 from headwater.errors import CannotDo
 from headwater.home import Home
 
 KEY_FILES = {"HEADWATER_SECRET_KEY": "secret.json", "HEADWATER_ENCRYPTION_KEY": "encryption.json"}
-ROLES = ("stakeholder", "viewer", "editor", "admin")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -48,8 +48,9 @@ def oidc() -> Oidc | None:
     if address.scheme != "https" and address.hostname not in LOOPBACK:
         raise CannotDo("HEADWATER_OIDC_ISSUER must begin with https://.")
     roles = tuple((group, role.lower()) for group, role in _pairs("ROLES", read("ROLES")))
-    if unknown := [role for _, role in roles if role not in ROLES]:
-        raise CannotDo(f"HEADWATER_OIDC_ROLES: {unknown[0]} is not one of {', '.join(ROLES)}.")
+    if unknown := [role for _, role in roles if role not in PEOPLES_ROLES]:
+        known = ", ".join(PEOPLES_ROLES)
+        raise CannotDo(f"HEADWATER_OIDC_ROLES: {unknown[0]} is not one of {known}.")
     return Oidc(
         issuer,
         read("CLIENT_ID"),
@@ -66,7 +67,9 @@ def _pairs(name: str, text: str) -> tuple[tuple[str, str], ...]:
     pairs = [each.rpartition("=") for each in text.split(";") if each.strip()]
     stripped = tuple((group.strip(), value.strip()) for group, _, value in pairs)
     # Commas in place of semicolons would read as one group that nobody is in.
-    is_mistyped = any(f"={role}," in text.replace(" ", "") for role in ROLES if name == "ROLES")
+    is_mistyped = any(
+        f"={role}," in text.replace(" ", "") for role in PEOPLES_ROLES if name == "ROLES"
+    )
     if is_mistyped or not all(group and 0 < len(value) <= 100 for group, value in stripped):
         raise CannotDo(f"HEADWATER_OIDC_{name} must look like GROUP=NAME;GROUP=NAME.")
     return stripped

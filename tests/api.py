@@ -76,6 +76,7 @@ class InProcessApi(Api):
 
     def settle(self):
         from catalog.ingest.applying import apply_pending
+        from catalog.ingest.backlog import read_backlog
         from catalog.lineage.inferring import infer_stale
         from catalog.parsing.sql.tracing import trace
         from incidents.judging import judge
@@ -84,7 +85,7 @@ class InProcessApi(Api):
             pass
         infer_stale(trace)
         judge(timezone.now())
-        while self.get("ingestion")["pending"]:
+        while read_backlog(timezone.now()).pending:
             judge(timezone.now())
 
     def summarise(self):

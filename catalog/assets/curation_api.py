@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.actors import Actor
-from catalog.api import actor_of, errors_of
+from catalog.api import actor_of, body_of, errors_of
 from catalog.assets.curating import curation_of
 from catalog.assets.editing import (
     MOST_AT_ONCE,
@@ -102,7 +102,7 @@ class DatasetCuration(APIView):
     def post(self, request: Request, dataset_id: int) -> Response:
         """Change the given fields. Null clears one."""
         actor = actor_of(request)
-        dataset, given = get_dataset(actor, dataset_id), _body(request, CurationSerializer)
+        dataset, given = get_dataset(actor, dataset_id), body_of(request, CurationSerializer)
         values = _checked(CurationForm(given, dataset, actor, only=given))
         known = {each.name for each in dataset.columns} | curation_of(dataset).columns.keys()
         for column, fields in given.get("columns", {}).items():
@@ -120,18 +120,12 @@ class BulkCuration(APIView):
     @extend_schema(request=BulkSerializer, responses=EditedSerializer)
     def post(self, request: Request) -> Response:
         """Change the given fields of many datasets."""
-        actor, given = actor_of(request), _body(request, BulkSerializer)
+        actor, given = actor_of(request), body_of(request, BulkSerializer)
         values = _checked(CurationForm(given, Asset(), actor, only=given))
         edited = edit_many(
             given["datasets"], values, given["add_tags"], given["remove_tags"], actor
         )
         return Response(EditedSerializer(edited).data)
-
-
-def _body(request: Request, shape: type[Strict]) -> dict[str, Any]:
-    body = shape(data=request.data)
-    body.is_valid(raise_exception=True)
-    return dict(body.validated_data)
 
 
 def _checked(form: ValuesForm) -> Values:

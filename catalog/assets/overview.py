@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from accounts.actors import Actor
 from catalog.assets.curating import curation_of
-from catalog.assets.owning import contact_of
+from catalog.assets.owning import contacts_of
 from catalog.assets.restricting import may_see_dataset
 from catalog.checks.results import latest_results
 from catalog.models import Asset, Result, SourceTable
@@ -47,7 +47,7 @@ def overview_of(
     outcomes = latest_results([dataset.id])[dataset.id]
     unique = [each for each in outcomes if each.kind == "unique" and each.result == Result.PASS]
     return DatasetOverview(
-        contact=contact_of(dataset.owner),
+        contact=contacts_of([dataset.owner])[dataset.owner],
         units=curation.units,
         allowed_use=curation.allowed_use,
         key=curation.key or (list(crawled.table.primary_key) if crawled else []),

@@ -17,6 +17,7 @@ from accounts.actors import Actor
 from accounts.audit import audit_each
 from accounts.models import AuditEntry
 from catalog import sql
+from catalog.assets.owning import among_owners
 from catalog.models import Asset, Grant, Run
 from catalog.models.assets import Sensitivity
 
@@ -43,8 +44,6 @@ TOUCHED = """
         SELECT step.id, parent.id, parent.job_id
         FROM catalog_run AS step JOIN catalog_run AS parent ON parent.id = step.parent_id
         WHERE step.id = ANY(%(runs)s::uuid[]) AND step.is_step
-        UNION
-        SELECT key, NULL, key FROM unnest(%(jobs)s::uuid[]) AS key
     ), activities AS (
         SELECT asked, id FROM family
         UNION
@@ -88,15 +87,11 @@ def closed_to(actor: Actor) -> QuerySet[Asset]:
     """The restricted datasets that they neither own nor were granted."""
     if actor.is_admin:
         return Asset.objects.none()
-    if not (person := actor.person()):
+    if not (person := actor.person_id):
         return restricted()
-    teams = list(person.teams.all())
-    is_open = Q(
-        Exists(Grant.objects.filter(Q(person=person) | Q(team__in=teams), dataset=OuterRef("id")))
-    )
-    for name in filter(None, (person.username, person.email, *map(str, teams))):
-        is_open |= Q(owner__iexact=name)
-    return restricted().exclude(is_open)
+    granted = Grant.objects.filter(Q(person=person) | Q(team__members=person))
+    is_owner = ~Q(owner="") & Exists(among_owners(actor, OuterRef("owner")))
+    return restricted().exclude(id__in=granted.values("dataset")).exclude(is_owner)
 
 
 def may_see_datasets(actor: Actor, datasets: Collection[int] | QuerySet[Any]) -> bool:
@@ -122,10 +117,6 @@ def may_see_run(actor: Actor, run_id: UUID | str) -> bool:
     return may_see_datasets(actor, [asset_id for _, asset_id in _touched(runs=[run_id])])
 
 
-def may_see_job(actor: Actor, job_key: UUID | str) -> bool:
-    return may_see_datasets(actor, [asset_id for _, asset_id in _touched(jobs=[job_key])])
-
-
 def require(is_allowed: bool) -> None:
     if not is_allowed:
         raise Restricted
@@ -148,13 +139,11 @@ def withhold_errors(actor: Actor, runs: Iterable[Run]) -> None:
             run.error_summary = WITHHELD
 
 
-def _touched(
-    runs: Collection[UUID | str] = (), jobs: Collection[UUID | str] = ()
-) -> list[tuple[str, int]]:
-    """Each restricted dataset of each run or job."""
-    if not ((runs or jobs) and restricted().exists()):
+def _touched(runs: Collection[UUID | str]) -> list[tuple[str, int]]:
+    """Each restricted dataset of each run."""
+    if not (runs and restricted().exists()):
         return []
-    return sql.query(TOUCHED, runs=sql.as_array(runs), jobs=sql.as_array(jobs))
+    return sql.query(TOUCHED, runs=sql.as_array(runs))
 
 
 def _record_views(actor: Actor, datasets: list[Asset]) -> None:

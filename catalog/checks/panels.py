@@ -6,7 +6,7 @@ from typing import Any
 
 from accounts.actors import Actor
 from catalog.assets.restricting import may_see_dataset
-from catalog.checks.defining import KINDS
+from catalog.checks.forms import KINDS
 from catalog.checks.results import Outcome, latest_results
 from catalog.checks.suggesting import Suggestion, suggest
 from catalog.checks.terms import AWAITS_APPROVAL

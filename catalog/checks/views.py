@@ -11,7 +11,7 @@ from catalog import charts
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import may_see_dataset, require
 from catalog.checks import defining
-from catalog.checks.defining import KINDS, NO_SOURCE, CheckForm
+from catalog.checks.forms import KINDS, NO_SOURCE, CheckForm, initial_of
 from catalog.checks.panels import suggestions_for
 from catalog.checks.planning import PlanForm
 from catalog.checks.terms import terms_of
@@ -85,7 +85,7 @@ def edit_check(request: Request, rule_id: int) -> HttpResponse:
 
 
 def _check_form(request: Request, dataset: Asset, kind: str, old: CheckRule | None) -> HttpResponse:
-    initial = defining.initial_of(old) if old else {}
+    initial = initial_of(old) if old else {}
     form = CheckForm(request.POST or None, kind, dataset, request.actor, initial=initial)
     form.offer_columns()
     if form.is_valid():

@@ -13,7 +13,8 @@ from accounts.audit import audit
 from accounts.roles import Role
 from catalog import sql
 from catalog.assets.names import AmbiguousDataset, NoSuchDataset, find_dataset
-from catalog.checks.defining import CheckForm, retire_rules, save_rule
+from catalog.checks.defining import retire_rules, save_rule
+from catalog.checks.forms import CheckForm
 from catalog.consumers.advising import advise
 from catalog.contracts.rules import Rule, checks_of, freshness_of
 from catalog.ingest.waking import wake_worker

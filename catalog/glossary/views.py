@@ -19,7 +19,7 @@ from catalog.paging import paginate
 
 def find_terms(actor: Actor, text: str) -> QuerySet[Term]:
     terms = Term.objects.visible_to(actor).order_by(Lower("name"))
-    for word in text.replace("\0", "").split()[:12]:
+    for word in text.split()[:12]:
         has_it = Q(name__icontains=word) | Q(synonyms__icontains=word)
         terms = terms.filter(has_it | Q(definition__icontains=word))
     return terms

@@ -8,7 +8,7 @@ from datetime import datetime
 import msgspec
 
 from accounts.actors import Actor
-from accounts.models import Team
+from catalog.assets.owning import contacts_of
 from catalog.checks.results import latest_results
 from catalog.lineage.columns import Faulty, is_same_data, spread_of
 from catalog.lineage.edges import ALL_ROWS, Since
@@ -90,14 +90,14 @@ def impact_of(
         hops = {id_: count for id_, count in hops.items() if id_ in impact.plan.reached}
 
     assets = Asset.objects.visible_to(actor).filter(id__any={*hops, dataset_id}).with_health()
-    contacts = {name.casefold(): to for name, to in Team.objects.values_list("name", "contact")}
     found: dict[int, Affected] = {}
     failing = []
     fields = ("id", "kind", "namespace", "name", "owner", "health", "quality")
-    for id_, kind, namespace, name, owner, health, quality in assets.values_list(*fields):
-        contact = contacts.get(owner.casefold()) or (owner if "@" in owner else "")
+    rows = list(assets.values_list(*fields))
+    contacts = contacts_of({row[fields.index("owner")] for row in rows})
+    for id_, kind, namespace, name, owner, health, quality in rows:
         each = found[id_] = Affected(
-            id_, kind, namespace, name, owner, health, hops.get(id_, 0), contact
+            id_, kind, namespace, name, owner, health, hops.get(id_, 0), contacts[owner]
         )
         if reached := columns.get(id_):
             each.columns = [] if ALL_ROWS in reached else sorted(reached)

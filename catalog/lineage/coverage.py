@@ -23,10 +23,6 @@ class Coverage:
     untraced: list[str]
     problems: list[str]
 
-    @property
-    def traced_count(self) -> int:
-        return len(self.columns) - len(self.untraced)
-
 
 def coverage_of(asset: Asset) -> Coverage:
     flows = [

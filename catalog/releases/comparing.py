@@ -14,7 +14,7 @@ from catalog.assets.restricting import may_see_datasets, require, restricted
 from catalog.models import Artifact, Release
 from catalog.parsing.facts import Column
 from catalog.parsing.openlineage.reading import as_text as text_of
-from catalog.runs import comparing
+from catalog.runs import differences
 from catalog.runs.verifying import Standing, marked_standing
 
 RELEASES_SEARCHED = 30
@@ -103,7 +103,7 @@ def last_verified_before(release: Release) -> Release | None:
     return next((each for each in earlier_than(release) if standing_of(each).is_verified), None)
 
 
-def compare_releases(before: Release, after: Release, actor: Actor) -> comparing.Comparison:
+def compare_releases(before: Release, after: Release, actor: Actor) -> differences.Comparison:
     require(may_see_releases(actor, before, after))
     both = [
         _Contents(
@@ -118,29 +118,29 @@ def compare_releases(before: Release, after: Release, actor: Actor) -> comparing
     def side(
         name: str,
         values: Callable[[_Contents], Mapping[str, Any]],
-        tell: Callable[[str, Any, Any], comparing.Changed | None] = comparing.as_text,
+        tell: Callable[[str, Any, Any], differences.Changed | None] = differences.as_text,
         is_cause: bool = False,
         in_both: bool = True,
-    ) -> comparing.Side:
+    ) -> differences.Side:
         """A file that one release lacks tells nothing, nor a model that only one of them ran."""
         was, now = ({k: v for k, v in values(each).items() if v not in (None, "")} for each in both)
         kept = (
             was.keys() & now.keys() if in_both else was.keys() | now.keys() if was and now else ()
         )
         was, now = ({key: each[key] for key in sorted(kept) if key in each} for each in (was, now))
-        return comparing.Side(name, is_cause, was, now, tell)
+        return differences.Side(name, is_cause, was, now, tell)
 
-    return comparing.compare_sides(
+    return differences.compare_sides(
         [
             side("Inputs", _parents, is_cause=True),
             side("Code", _code, is_cause=True),
-            side("SQL", _sql, comparing.as_diff, is_cause=True, in_both=False),
-            side("Config", _config, comparing.as_diff, is_cause=True),
-            side("Schemas", _columns, comparing.as_columns),
-            side("Counts", _rows, comparing.as_number),
+            side("SQL", _sql, differences.as_diff, is_cause=True, in_both=False),
+            side("Config", _config, differences.as_diff, is_cause=True),
+            side("Schemas", _columns, differences.as_columns),
+            side("Counts", _rows, differences.as_number),
             side("Checks", lambda each: _statuses(each, of_tests=True)),
             side("Outcome", lambda each: _statuses(each, of_tests=False)),
-            side("Duration", _durations, comparing.as_duration),
+            side("Duration", _durations, differences.as_duration),
         ]
     )
 

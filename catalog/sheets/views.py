@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 
 from accounts.access import Request, allow
 from accounts.roles import EDITORS, READERS
-from catalog.api import actor_of
+from catalog.api import actor_of, body_of
 from catalog.search.searching import Search
 from catalog.sheets.cells import cells_of, own_cells, with_what_cells_need
 from catalog.sheets.importing import import_sheet
@@ -99,9 +99,8 @@ class Sheets(APIView):
     @extend_schema(request=SheetSerializer, responses=PlanSerializer)
     def post(self, request: ApiRequest) -> Response:
         """Import a CSV or xlsx file: all of it or, with a 400 that lists the errors, none."""
-        sent = SheetSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        file, dry_run = sent.validated_data["file"], sent.validated_data["dry_run"]
+        sent = body_of(request, SheetSerializer)
+        file, dry_run = sent["file"], sent["dry_run"]
         plan = import_sheet(file.name, file.read(MAX_SHEET_BYTES + 1), actor_of(request), dry_run)
         if plan.problems:
             return Response({"detail": "\n".join(["Nothing was saved.", *plan.problems])}, 400)

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.audit import audit
-from catalog.api import actor_of
+from catalog.api import actor_of, body_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import WITHHELD, closed_to, may_see_dataset, require
 from catalog.models import DriftMeasure, MetricSample, Profile, Scan, Source
@@ -78,9 +78,8 @@ class Scans(APIView):
     @extend_schema(request=ScanRequestSerializer, responses=ScanSerializer)
     def post(self, request: Request) -> Response:
         """Crawl a source and run all its checks. Poll the scan until it has `ended_at`."""
-        actor, sent = actor_of(request), ScanRequestSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        sources, name = Source.objects.visible_to(actor), sent.validated_data["source"]
+        actor, sent = actor_of(request), body_of(request, ScanRequestSerializer)
+        sources, name = Source.objects.visible_to(actor), sent["source"]
         if not (source := sources.filter(name__iexact=name).first()):
             known = ", ".join(sources.order_by("name").values_list("name", flat=True)[:20])
             advice = f"There are: {known}." if known else "Add one under Sources, or by `source:`."

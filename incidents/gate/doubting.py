@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import F, Min, Q
+from django.db.models import F, Q
 
 from catalog import sql
 from catalog.checks.doubts import source_doubts
@@ -14,7 +14,6 @@ from catalog.checks.results import latest_results
 from catalog.checks.terms import terms_of
 from catalog.models import (
     Asset,
-    Change,
     CheckRule,
     Health,
     Promise,
@@ -26,6 +25,10 @@ from incidents.gate.reasons import REASONS_GIVEN, Reason, prefix_for
 from incidents.models import Finding, FindingKind
 from incidents.models.findings import TEST_RUN
 
+UNJUDGED = """
+    SELECT asset_id, min(since) FROM catalog_change
+    WHERE asset_id = ANY(%(ids)s::bigint[]) GROUP BY asset_id
+"""
 SET_ASIDE = """
     SELECT queued.event_id
     FROM catalog_queuedevent AS queued,
@@ -66,8 +69,7 @@ def _of_checks(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[
     ):
         if (terms := terms_of(rule)).fail or not terms.warn:
             blocking[rule.asset_id].append(rule)
-    changes = Change.objects.filter(asset_id__in=ids).values_list("asset_id")
-    unjudged_since = dict(changes.annotate(Min("since")))
+    unjudged_since = dict(sql.query(UNJUDGED, ids=sql.as_array(ids)))
     is_expired = Q(quality=Health.UNKNOWN) | Q(quality=Health.GREEN, valid_until__lte=now)
     expired = {s.asset_id: s for s in Status.objects.filter(is_expired, asset__id__any=ids)}
     unseen = source_doubts(list(blocking))

@@ -1,10 +1,10 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request as ApiRequest
 from rest_framework.response import Response
@@ -12,7 +12,13 @@ from rest_framework.views import APIView
 
 from accounts.access import Request, allow
 from accounts.roles import EDITORS, READERS
-from catalog.api import actor_of, errors_of, parameters_of, texts_of
+from catalog.api import (
+    action_fields,
+    actor_of,
+    describe_actions,
+    errors_of,
+    parameters_of,
+)
 from catalog.assets.lookup import get_dataset
 from catalog.assets.names import NoSuchDataset, find_dataset
 from catalog.ingest.backlog import read_backlog
@@ -95,22 +101,10 @@ class Gate(APIView):
 
 
 class GateActions(APIView):
-    @extend_schema(
-        description="\n".join(
-            f"- `{name}` ({', '.join(form.base_fields)}): {form.__doc__}"
-            for name, form in ACTIONS.items()
-        ),
-        parameters=[OpenApiParameter("action", str, "path", enum=list(ACTIONS))],
-        request=dict,
-        responses=GateAnswerSerializer,
-    )
+    @describe_actions(ACTIONS, GateAnswerSerializer)
     def post(self, request: ApiRequest, dataset_id: int, action: str) -> Response:
-        if action not in ACTIONS:
-            raise Http404
-        dataset = get_dataset(actor_of(request), dataset_id)
-        form = ACTIONS[action](
-            dataset, actor_of(request), texts_of(request, ACTIONS[action].base_fields)
-        )
+        actor, texts = actor_of(request), action_fields(request, ACTIONS, action)
+        form = ACTIONS[action](dataset := get_dataset(actor, dataset_id), actor, texts)
         if not form.submit():
             raise errors_of(form)
         return Response(GateAnswerSerializer(decide(dataset, "", timezone.now())).data)

@@ -91,7 +91,8 @@ def reconcile(
         spans = [span for span in seen.get(series, ()) if _reaches(span.ended_at, since)]
         _match(kinds[0], series, spans, stored[series], differences)
 
-    Finding.objects.filter(id__in=[finding.id for finding in differences.withdrawn]).delete()
+    if withdrawn := differences.withdrawn:
+        Finding.objects.filter(id__in=[finding.id for finding in withdrawn]).delete()
     Finding.objects.bulk_create(
         differences.changed,
         update_conflicts=True,

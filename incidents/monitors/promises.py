@@ -69,7 +69,8 @@ def _as_span(finding: Finding, ended_at: datetime | None) -> Span:
 
 def _departures(asset_ids: Collection[int], now: datetime) -> Iterator[tuple[Series, Observation]]:
     promises = Promise.objects.filter(dataset__id__any=asset_ids).select_related("contract")
-    by_dataset = {promise.dataset_id: promise for promise in promises}
+    if not (by_dataset := {promise.dataset_id: promise for promise in promises}):
+        return
     registrations = defaultdict(list)
     for each in consumers_of([id_ for id_ in by_dataset if id_]):
         registrations[each.dataset_id].append(each)

@@ -12,6 +12,7 @@ from accounts.encryption import WrongKey, unseal
 from catalog.parsing.facts import AirflowTask
 from incidents.models import Airflow
 from outbox.channels.failures import TIMEOUT_SECONDS, NotDelivered, check_host
+from outbox.web import web_client
 
 NOT_SIGNED_IN = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
@@ -84,7 +85,9 @@ def _send(method: str, url: str, body: object, token: str = "") -> bytes:
     check_host(httpx.URL(url).host)
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     try:
-        answer = _http().request(method, url, json=body, headers=headers)
+        answer = web_client().request(
+            method, url, json=body, headers=headers, timeout=TIMEOUT_SECONDS
+        )
     except (OSError, UnicodeError, httpx.HTTPError) as error:
         raise NotDelivered(f"Airflow did not answer ({type(error).__name__}).") from None
     if not answer.is_success:
@@ -95,11 +98,6 @@ def _send(method: str, url: str, body: object, token: str = "") -> bytes:
             status=status,
         )
     return answer.content
-
-
-@lru_cache(maxsize=1)
-def _http() -> httpx.Client:
-    return httpx.Client(timeout=TIMEOUT_SECONDS, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def _read(content: bytes, shape: type) -> Any:

@@ -1,7 +1,6 @@
 from functools import cached_property
 from typing import Any
 
-import msgspec
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -12,17 +11,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api import actor_of, errors_of, texts_of
-from catalog.assets.names import NoSuchDataset, find_dataset
-from catalog.ingest.receiving import accept
-from catalog.models import Asset
-from catalog.parsing.errors import BadEvent
+from catalog.api import actor_of, body_of, errors_of, texts_of
+from catalog.assets.names import NoSuchDataset
 from incidents.lifecycle import CannotChange
 from incidents.models import Action, Controls, Decision, Mode, Policy, PolicyVersion
 from incidents.policies.actions import VERBS
 from incidents.policies.approvals import ANSWERS
 from incidents.policies.conflicts import conflicts_of
-from incidents.policies.drills import Fault, run_drill
 from incidents.policies.figures import Figures, figures_of
 from incidents.policies.filters import (
     DecisionFilter,
@@ -31,8 +26,7 @@ from incidents.policies.filters import (
     listed_policies,
 )
 from incidents.policies.manual import RequestForm
-from incidents.policies.registry import set_controls, set_mode
-from incidents.policies.simulating import MOST_EVENTS, simulate_events, simulate_history
+from incidents.policies.switching import set_controls, set_mode
 from incidents.policies.views import get_action, get_situation
 
 
@@ -124,59 +118,6 @@ class ControlsSerializer(serializers.Serializer[Any]):
     limit = serializers.IntegerField(required=False, min_value=1, max_value=99_999)
 
 
-class TrialSerializer(serializers.Serializer[Any]):
-    at = serializers.DateTimeField()
-    policy = serializers.CharField()
-    headline = serializers.CharField()
-    would_act = serializers.BooleanField()
-    text = serializers.CharField()
-    inputs = serializers.DictField()
-
-
-class SimulationSerializer(serializers.Serializer[Any]):
-    firings = serializers.IntegerField()
-    is_cut_short = serializers.BooleanField()
-    trials = TrialSerializer(many=True)
-
-
-class SimulationAskedSerializer(serializers.Serializer[Any]):
-    policies = serializers.ListField(
-        child=serializers.CharField(),
-        default=list,
-        max_length=1_000,
-        help_text="Names. With none, all that are not paused.",
-    )
-    events = serializers.ListField(
-        child=serializers.DictField(),
-        default=list,
-        max_length=MOST_EVENTS,
-        help_text="OpenLineage events. With none, the last 30 days.",
-    )
-
-
-class DrillAskedSerializer(serializers.Serializer[Any]):
-    fault = serializers.ChoiceField(Fault.choices)
-    dataset = serializers.CharField(max_length=10_000)
-    send = serializers.BooleanField(default=True)
-
-
-class AlertedSerializer(serializers.Serializer[Any]):
-    channel = serializers.CharField()
-    title = serializers.CharField()
-    is_page = serializers.BooleanField()
-    result = serializers.CharField()
-
-
-class DrillSerializer(serializers.Serializer[Any]):
-    incident = serializers.CharField(allow_blank=True)
-    level = serializers.CharField(allow_blank=True)
-    reason = serializers.CharField(allow_blank=True)
-    alerted = AlertedSerializer(many=True)
-    escalations = serializers.ListField(child=serializers.CharField())
-    policies = TrialSerializer(many=True)
-    notes = serializers.ListField(child=serializers.CharField())
-
-
 class Refusing(APIView):
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, CannotChange | NoSuchDataset):
@@ -200,12 +141,12 @@ class PolicyDetail(Refusing):
     @extend_schema(responses=PolicyDetailSerializer)
     def get(self, request: Request, policy_id: int) -> Response:
         """A policy, with its versions and its conflicts."""
-        return Response(PolicyDetailSerializer(_policy(request, policy_id)).data)
+        return Response(PolicyDetailSerializer(get_policy(request, policy_id)).data)
 
     @extend_schema(request=ModeSerializer, responses=PolicySerializer)
     def post(self, request: Request, policy_id: int) -> Response:
         """Set its mode. Only an admin makes it live."""
-        policy, asked = _policy(request, policy_id), _body(request, ModeSerializer)
+        policy, asked = get_policy(request, policy_id), body_of(request, ModeSerializer)
         policy = set_mode(policy.id, asked["mode"], asked.get("version"), actor_of(request))
         return Response(PolicySerializer(policy).data)
 
@@ -219,49 +160,8 @@ class PolicyControls(Refusing):
     @extend_schema(request=ControlsSerializer, responses=ControlsSerializer)
     def post(self, request: Request) -> Response:
         """An editor can switch all actions off. The rest needs an admin."""
-        controls = set_controls(actor_of(request), **_body(request, ControlsSerializer))
+        controls = set_controls(actor_of(request), **body_of(request, ControlsSerializer))
         return Response(ControlsSerializer(controls).data)
-
-
-class PolicySimulation(APIView):
-    @extend_schema(responses=SimulationSerializer)
-    def get(self, request: Request, policy_id: int) -> Response:
-        """What this policy would have done in the last 30 days."""
-        simulation = simulate_history([_policy(request, policy_id)], timezone.now())
-        return Response(SimulationSerializer(simulation).data)
-
-
-class Simulations(Refusing):
-    @extend_schema(request=SimulationAskedSerializer, responses=SimulationSerializer)
-    def post(self, request: Request) -> Response:
-        """What policies would have done. Nothing is kept, and nothing is done."""
-        asked, now = _body(request, SimulationAskedSerializer), timezone.now()
-        known = {each.name.lower(): each for each in listed_policies(actor_of(request))}
-        for name in (name for name in asked["policies"] if name.lower() not in known):
-            raise CannotChange(f"No policy is named {name[:100]}.")
-        policies = [known[name] for name in dict.fromkeys(map(str.lower, asked["policies"]))]
-        policies = policies or [each for each in known.values() if each.mode != Mode.PAUSED]
-        events = []
-        for number, event in enumerate(asked["events"], 1):
-            try:
-                events.append(accept(msgspec.json.encode(event), now))
-            except (BadEvent, UnicodeError, RecursionError) as error:
-                raise CannotChange(f"Event {number}: {error}") from None
-        try:
-            found = simulate_events(policies, events, now) if events else None
-        except BadEvent as error:
-            raise CannotChange(f"An event cannot be applied: {error}") from None
-        return Response(SimulationSerializer(found or simulate_history(policies, now)).data)
-
-
-class Drills(Refusing):
-    @extend_schema(request=DrillAskedSerializer, responses=DrillSerializer)
-    def post(self, request: Request) -> Response:
-        """Try a made-up fault. Its alerts are marked as a drill, and nothing of it is kept."""
-        asked, actor = _body(request, DrillAskedSerializer), actor_of(request)
-        dataset = find_dataset(Asset.objects.visible_to(actor).datasets(), asked["dataset"])
-        drill = run_drill(asked["fault"], dataset, asked["send"], actor, timezone.now())
-        return Response(DrillSerializer(drill).data)
 
 
 class DecisionList(generics.ListAPIView[Decision]):
@@ -316,11 +216,5 @@ class RequestedAction(APIView):
         return Response(PolicyDecisionSerializer(form.submit(situation, actor)).data)
 
 
-def _policy(request: Request, policy_id: int) -> Policy:
+def get_policy(request: Request, policy_id: int) -> Policy:
     return get_object_or_404(listed_policies(actor_of(request)), id=policy_id)
-
-
-def _body(request: Request, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
-    sent = shape(data=request.data)
-    sent.is_valid(raise_exception=True)
-    return dict(sent.validated_data)

@@ -2,7 +2,7 @@ from django.urls import path
 
 from accounts.access import allow
 from accounts.roles import EDITORS, READERS
-from incidents.policies import api, views
+from incidents.policies import api, trials_api, views
 
 readable, writable = allow(GET=READERS), allow(POST=EDITORS)
 both = allow(GET=READERS, POST=EDITORS)
@@ -24,9 +24,12 @@ urlpatterns = [
     path("api/v1/policies", readable(api.PolicyList.as_view())),
     path("api/v1/policies/controls", both(api.PolicyControls.as_view())),
     path("api/v1/policies/<int:policy_id>", both(api.PolicyDetail.as_view())),
-    path("api/v1/policies/<int:policy_id>/simulation", readable(api.PolicySimulation.as_view())),
-    path("api/v1/simulations", writable(api.Simulations.as_view())),
-    path("api/v1/drills", writable(api.Drills.as_view())),
+    path(
+        "api/v1/policies/<int:policy_id>/simulation",
+        readable(trials_api.PolicySimulation.as_view()),
+    ),
+    path("api/v1/simulations", writable(trials_api.Simulations.as_view())),
+    path("api/v1/drills", writable(trials_api.Drills.as_view())),
     path("api/v1/decisions", readable(api.DecisionList.as_view())),
     path("api/v1/decisions/<int:decision_id>", readable(api.DecisionDetail.as_view())),
     path("api/v1/actions/<int:action_id>/<str:word>", writable(api.Answer.as_view())),

@@ -28,11 +28,12 @@ from incidents.policies.filters import (
 )
 from incidents.policies.manual import RequestForm
 from incidents.policies.owners import may_approve, owner_of
-from incidents.policies.registry import PolicyForm, may_change, set_controls, set_mode
+from incidents.policies.registry import PolicyForm
 from incidents.policies.rules import Trigger, Verb
 from incidents.policies.signals import SIGNALS
 from incidents.policies.simulating import simulate_history
 from incidents.policies.situations import Situation, situation_of
+from incidents.policies.switching import may_change, set_controls, set_mode
 from incidents.policies.templates import TEMPLATES
 from incidents.views import get_incident
 from outbox.models import Channel

@@ -14,14 +14,15 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework_dataclasses.serializers import DataclassSerializer
 
-from catalog.api import HealthField, actor_of, parameters_of
+from catalog.api import HealthField, actor_of, body_of, parameters_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import require, withhold_errors
 from catalog.models import Asset, Job, Run, SchemaChange
 from catalog.paging import CountingSome
 from catalog.releases.comparing import compare_releases
 from catalog.runs.api import JobSerializer
-from catalog.runs.comparing import Comparison, compare_runs
+from catalog.runs.comparing import compare_runs
+from catalog.runs.differences import Comparison
 from catalog.runs.manifests import RunManifest, manifest_of
 from catalog.runs.verifying import mark
 from catalog.runs.versions import DatasetVersion
@@ -160,14 +161,13 @@ class Marks(APIView):
     @extend_schema(request=MarkSerializer, responses=MarkSerializer)
     def post(self, request: Request, run_id: UUID | None = None, release_id: int = 0) -> Response:
         """Say that it is good to compare with, or that it is not."""
-        actor, said = actor_of(request), MarkSerializer(data=request.data)
-        said.is_valid(raise_exception=True)
+        actor, said = actor_of(request), body_of(request, MarkSerializer)
         if run_id:
             subject, name = get_run(actor, run_id).id, f"run {run_id}"
         else:
             subject, name = compare.get_release(actor, release_id).key, f"release {release_id}"
-        mark(subject, name, said.validated_data["is_good"], actor, timezone.now())
-        return Response(said.data)
+        mark(subject, name, said["is_good"], actor, timezone.now())
+        return Response(said)
 
 
 class JobNameQuery(serializers.Serializer[Any]):

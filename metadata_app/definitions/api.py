@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from catalog.api import actor_of
+from catalog.api import actor_of, body_of
 from metadata_app.definitions.applying import apply_definitions
 
 PROBLEMS_SHOWN = 50
@@ -32,9 +32,7 @@ class Definitions(APIView):
     @extend_schema(request=DefinitionsSerializer, responses=AppliedSerializer)
     def post(self, request: Request) -> Response:
         """Apply YAML definitions: all of them or, with a 400 that lists the errors, none."""
-        sent = DefinitionsSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        asked = sent.validated_data
+        asked = body_of(request, DefinitionsSerializer)
         files = {file["path"]: file["text"] for file in asked["files"]}
         applied = apply_definitions(files, asked["variables"], actor_of(request), asked["dry_run"])
         if applied.problems:

@@ -12,8 +12,8 @@ from contextlib import suppress
 
 import click
 
+from accounts.roles import Role
 from headwater.home import SERVER_FILE, Home
-from metadata_app import environment
 
 PROBLEMS_SHOWN = 100
 
@@ -85,7 +85,7 @@ def login_link() -> None:
 
 @click.command()
 @click.argument("name")
-@click.option("--role", required=True, type=click.Choice(["ingest", *environment.ROLES]))
+@click.option("--role", required=True, type=click.Choice([role.value for role in Role]))
 @click.option("--days", type=click.IntRange(1, 3_650), help="It expires after this many days.")
 @click.option(
     "--namespace",

@@ -12,7 +12,8 @@ from django.utils import timezone
 from accounts.actors import OPERATOR, Actor
 from accounts.models import AuditEntry, Team, User
 from accounts.tokens import create_token
-from catalog.checks.defining import CheckForm, approve_rule
+from catalog.checks.defining import approve_rule
+from catalog.checks.forms import CheckForm
 from catalog.models import Asset, CheckRule, Event, Job, Release, Run, Scan
 from catalog.warehouses import scheduling
 from incidents.alerts.digests import send_digests

@@ -119,6 +119,21 @@ def test_bad_data_counts_however_long_it_has_lain(api, clock, days, reader):
         assert minutes(later - 7) <= held.started_at < held.ended_at
 
 
+def test_a_dashboard_that_turns_to_a_spoiled_table_is_not_green(api, clock):
+    board = "{{dashboard: Board, queries: {{All: select * from {}}}}}".format
+    api.send(build("raw", -3), build("mart", -1))
+    api.apply(f"[{board('mart')}, {{report: Revenue, datasets: Board}}]")
+    clock(60)
+    spoil_raw(api)
+    api.send(build("a", 12, "raw"))
+    mend_raw(api)
+    clock(9 * DAY)
+    assert not Impairment.objects.exists()
+    api.apply(board("a"))
+    clock(9 * DAY + 1)
+    assert status(api) == "yellow"
+
+
 def test_a_faulty_input_that_is_no_longer_read_lets_go(api, clock):
     api.send(build("raw", -3), build("other", -3), build("mart", -1, "raw"))
     api.apply(REPORT)

@@ -4,7 +4,8 @@ from typing import Any
 
 import yaml
 
-from catalog.checks.defining import KINDS, NO_SOURCE, CheckForm, retire_rules, save_rule
+from catalog.checks.defining import retire_rules, save_rule
+from catalog.checks.forms import KINDS, NO_SOURCE, CheckForm
 from catalog.checks.planning import PlanForm
 from catalog.models import Asset, CheckRule, DatasetName, ScanPlan
 from catalog.warehouses.connecting import place_of
