@@ -4,7 +4,7 @@ import django_filters
 import msgspec
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.shortcuts import render
 from django_filters.rest_framework import DjangoFilterBackend
 from rest_framework import generics, serializers
@@ -34,7 +34,7 @@ class AuditFilter(django_filters.FilterSet):  # type: ignore[misc]
 
 
 @allow(GET=ADMINS)
-def audit_page(request: Request) -> HttpResponse:
+def audit_page(request: Request) -> HttpResponseBase:
     filters = AuditFilter(request.GET, AuditEntry.objects.order_by("-id"))
     entries = filters.qs if filters.is_valid() else AuditEntry.objects.none()
     if request.GET.get("format") != "csv" or filters.errors:

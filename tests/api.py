@@ -8,6 +8,11 @@ from django.utils import timezone
 from tests.factories import WAREHOUSE
 
 
+def body_of(response):
+    """Of either client's response. Django's own streams a download."""
+    return response.getvalue() if hasattr(response, "getvalue") else response.content
+
+
 class Api:
     def request(self, method, path, body=None, **query):
         raise NotImplementedError
@@ -23,7 +28,7 @@ class Api:
     def page(self, path, **query):
         response = self.request("GET", path, **query)
         assert response.status_code == 200, response.content
-        return response.content.decode()
+        return body_of(response).decode()
 
     def post(self, *events):
         """Have the events acknowledged, without waiting for them to be applied."""

@@ -30,7 +30,7 @@ def crawl(client, starts=("/",), statuses=(200,)):
         if not response["Content-Type"].startswith("text/html"):
             downloads[path] = response
             continue
-        pages[path] = response.content.decode()
+        pages[path] = response.getvalue().decode()
         for link in LINK.findall(pages[path]):
             link = urljoin(path, html.unescape(link))
             asked = dict(parse_qsl((parts := urlsplit(link)).query))

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import accounts.models
+import accounts.roles
 
 
 class Migration(migrations.Migration):
@@ -89,7 +90,7 @@ class Migration(migrations.Migration):
                             ("editor", "Editor"),
                             ("admin", "Admin"),
                         ],
-                        default="ingest",
+                        default=accounts.roles.Role["INGEST"],
                         max_length=12,
                     ),
                 ),

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from itertools import chain, combinations, groupby, islice
 
-from django.db.models import Count, Q
+from django.db.models import Count, F, Max, Min, Q
 
 from accounts.actors import Actor
 from catalog.models import Asset, DatasetName, NamespaceAlias
@@ -19,9 +19,9 @@ def likely_pairs(actor: Actor) -> list[tuple[Asset, Asset]]:
     """Datasets that may be one, seen by two tools at two addresses."""
     datasets = Asset.objects.visible_to(actor).datasets().filter(is_temporary=False)
     shared = datasets.values("leaf").annotate(
-        places=Count("namespace", distinct=True), all=Count("*")
+        one=Min("namespace"), other=Max("namespace"), all=Count("*")
     )
-    leaves = shared.filter(places__gt=1, all__lte=MOST_NAMESAKES).values("leaf")[:NAMES_READ]
+    leaves = shared.filter(one__lt=F("other"), all__lte=MOST_NAMESAKES).values("leaf")[:NAMES_READ]
     namesakes = datasets.filter(leaf__in=leaves).defer("description").order_by("leaf", "id")
     pairs = (
         pair

@@ -4,7 +4,7 @@ from typing import Any
 import msgspec
 from django import forms
 from django.db.models import Q, QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -125,7 +125,7 @@ class DatasetImpact(APIView):
     as_csv = False
 
     @extend_schema(parameters=[ImpactParameters], responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, dataset_id: int) -> HttpResponse:
+    def get(self, request: Request, dataset_id: int) -> HttpResponseBase:
         """`datasets`, `dashboards`, `reports`, `consumers`, `teams`; for an interval, `plan`."""
         dataset = get_dataset(actor_of(request), dataset_id)
         question = ImpactQuestion(request.query_params, dataset)

@@ -26,7 +26,8 @@ LINKS = msgspec.json.Decoder(list[ColumnLink])
 # The few assets that a walk treats apart have an index of their own.
 FROM_EDGES = """
     SELECT edge.{near}_id, edge.{far}_id, far.is_temporary IS TRUE {more}
-    FROM catalog_edge AS edge
+    FROM (SELECT DISTINCT unnest(%(ids)s::bigint[]) AS id) AS asked
+    CROSS JOIN LATERAL (SELECT * FROM catalog_edge WHERE {near}_id = asked.id OFFSET 0) AS edge
     LEFT JOIN catalog_asset AS far
         ON far.id = edge.{far}_id AND (far.is_temporary OR far.is_removed)
 """
@@ -34,7 +35,7 @@ FROM_EDGES = """
 NOW = f"""
     {FROM_EDGES},
     LATERAL (SELECT edge.column_links_id AS reported, edge.inferred_links_id AS inferred) AS links
-    WHERE edge.{{near}}_id = ANY(%(ids)s::bigint[]) AND {{holds}}
+    WHERE {{holds}}
         AND (far.is_removed AND far.kind <> 'dataset' AND far.id = edge.downstream_id) IS NOT TRUE
 """
 WAS_USED = f"""(
@@ -65,7 +66,7 @@ THEN = (
                 LIMIT 1
             ) AS inferred
     ) AS links
-    WHERE edge.{near}_id = ANY(%(ids)s::bigint[]) AND edge.first_seen_at <= %(as_of)s
+    WHERE edge.first_seen_at <= %(as_of)s
         AND CASE WHEN edge.upstream_key IS NULL THEN coalesce(edge.closed_at > %(as_of)s, true)
             ELSE winner.entry IS NOT NULL END
         AND NOT EXISTS (

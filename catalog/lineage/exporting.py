@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from django.http import HttpResponse
+from django.http import FileResponse
 
 from catalog.lineage.affected import Impact
 from catalog.models import Asset
@@ -12,7 +12,7 @@ HEADINGS = (
 )
 
 
-def impact_as_csv(impact: Impact, dataset: Asset) -> HttpResponse:
+def impact_as_csv(impact: Impact, dataset: Asset) -> FileResponse:
     rows = ([row.get(key) or "" for key in HEADINGS] for row in _rows(impact))
     return csv_download(f"impact-{dataset.id}", HEADINGS, rows)
 

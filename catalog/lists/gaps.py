@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Lower
 from django.utils import timezone
 
@@ -23,6 +24,7 @@ from catalog.lineage.walking import walk
 from catalog.models import (
     Access,
     Asset,
+    Curation,
     Edge,
     Kind,
     Profile,
@@ -34,13 +36,14 @@ from catalog.models import (
 )
 from catalog.models.assets import AssetQuerySet
 from catalog.parsing.names import PRODUCTION
-from catalog.search.words import phrase
+from catalog.search.words import whole
 from catalog.warehouses.privacy import HIDDEN
 from catalog.warehouses.time_columns import from_epoch
 from catalog.wording import duration_in_words
 
 RECENT = timedelta(days=90)
 LOADED_AT_ONCE = 60
+SHOWN = ("id", "kind", "namespace", "name", "leaf", "owner", "sensitivity")
 
 # Tables of one name, as in two tenants' schemas, rightly share a definition.
 COPIED = """
@@ -55,7 +58,7 @@ COPIED = """
 
 @dataclass(frozen=True)
 class Listed:
-    dataset: Asset
+    dataset: Any  # It has at least what is `SHOWN`.
     notes: list[list[str]]  # For each of the list's headings.
 
 
@@ -79,18 +82,19 @@ class Survey:
         return self.stored.filter(environment=PRODUCTION, is_removed=False)
 
     def unowned(self) -> Iterator[Listed]:
-        return (Listed(each, []) for each in _each(self.live.filter(owner="")))
+        return (Listed(each, []) for each in _rows(self.live.filter(owner="")))
 
     def undefined(self) -> Iterator[Listed]:
         copied = {text: leaves for text, *leaves in sql.query(COPIED)}
-        for dataset in _each(self.live.annotate(folded=Lower("description"))):
+        datasets = self.live.annotate(folded=Lower("description"))
+        for dataset in _rows(datasets, "description", "folded"):
             if dataset.description.strip(" .").casefold() in NOTHING:
                 yield Listed(dataset, [["No definition"]])
-            elif len(dataset.description) < 300 and phrase(dataset.description) == phrase(
+            elif len(dataset.description) < 300 and whole(dataset.description) == whole(
                 dataset.leaf
             ):
                 yield Listed(dataset, [["It only repeats the name"]])
-            elif dataset.kind == Kind.DATASET and (leaves := copied.get(vars(dataset)["folded"])):
+            elif dataset.kind == Kind.DATASET and (leaves := copied.get(dataset.folded)):
                 other = next(leaf for leaf in leaves if leaf != dataset.leaf)
                 yield Listed(dataset, [[f"The same as that of {other}"]])
 
@@ -110,12 +114,13 @@ class Survey:
             ~Exists(SourceTable.objects.filter(name__asset=OuterRef("id"), read_count__gt=0)),
             kind=Kind.DATASET,
         )
-        for dataset in _each(datasets):
+        for dataset in _rows(datasets, "last_loaded_at"):
             loaded = dataset.last_loaded_at
             yield Listed(dataset, [[f"{loaded:%F}" if loaded else "None reported"]])
 
     def expired(self) -> Iterator[Listed]:
-        for dataset in _each(self.stored.filter(curation__retention__isnull=False)):
+        datasets = self.stored.filter(curation__retention__isnull=False).select_related("curation")
+        for dataset in _each(datasets):
             retention = curation_of(dataset).retention or timedelta.max
             oldest, why = _oldest_row(dataset), "Its oldest row is from"
             if not oldest:
@@ -124,37 +129,36 @@ class Survey:
                 yield Listed(dataset, [[duration_in_words(retention)], [f"{why} {oldest:%F}"]])
 
     def sensitive(self) -> Iterator[Listed]:
-        for datasets in _chunks(self.stored.filter(sensitivity__in=HIDDEN)):
-            walked = walk([each.id for each in datasets], "downstream")
-            below = Asset.objects.visible_to(self.actor).filter(
-                id__any=walked.reached_from(each.id for each in datasets), is_temporary=False
-            )
-            readers = {id_: rest for id_, *rest in below.values_list("id", "name", "sensitivity")}
-            changes = self._recent_changes(datasets)
-            for dataset in datasets:
-                written = curation_of(dataset).columns.items()
-                classes = {name: each.get("sensitivity") for name, each in written}
-                columns = [f"{name} ({each})" for name, each in classes.items() if each in HIDDEN]
-                reached = (walked.reached_from([dataset.id]) - {dataset.id}) & readers.keys()
-                least_guarded_first = sorted(
-                    (rank(readers[id_][1]), *readers[id_]) for id_ in reached
-                )
-                flows = [
-                    f"{name} ({each or 'unclassified'})" for _, name, each in least_guarded_first
-                ]
-                yield Listed(dataset, [[dataset.sensitivity, *columns], flows, changes[dataset.id]])
+        return (Listed(each, []) for each in _rows(self.stored.filter(sensitivity__in=HIDDEN)))
+
+    def with_flows(self, listed: list[Listed]) -> Iterator[Listed]:
+        ids = [each.dataset.id for each in listed]
+        walked = walk(ids, "downstream")
+        below = Asset.objects.visible_to(self.actor).filter(
+            id__any=walked.reached_from(ids), is_temporary=False
+        )
+        readers = {id_: rest for id_, *rest in below.values_list("id", "name", "sensitivity")}
+        written = dict(Curation.objects.filter(asset__id__any=ids).values_list("asset", "columns"))
+        changes = self._recent_changes(ids)
+        for dataset in (each.dataset for each in listed):
+            classes = {n: c.get("sensitivity") for n, c in written.get(dataset.id, {}).items()}
+            columns = [f"{name} ({each})" for name, each in classes.items() if each in HIDDEN]
+            reached = (walked.reached_from([dataset.id]) - {dataset.id}) & readers.keys()
+            least_guarded_first = sorted((rank(readers[id_][1]), *readers[id_]) for id_ in reached)
+            flows = [f"{name} ({each or 'unclassified'})" for _, name, each in least_guarded_first]
+            yield Listed(dataset, [[dataset.sensitivity, *columns], flows, changes[dataset.id]])
 
     def suggested(self) -> Iterator[Listed]:
         carried: Carried = carried_classes()
         query = SearchQuery(hint_query(), config="simple", search_type="raw")
         hinted = SearchEntry.objects.filter(document=query).values_list("asset_id", flat=True)
         datasets = self.stored.filter(id__any={*hinted, *carried}, kind=Kind.DATASET)
-        for dataset in _each(datasets.select_related("schema")):
+        for dataset in _each(datasets.select_related("schema", "curation")):
             if found := suggestions_for(dataset, carried):
                 yield Listed(dataset, [[f"{s.column}: {s.sensitivity}. {s.reason}" for s in found]])
 
-    def _recent_changes(self, datasets: list[Asset]) -> dict[int, list[str]]:
-        revisions = Revision.objects.visible_to(self.actor).filter(asset__in=datasets)
+    def _recent_changes(self, ids: list[int]) -> dict[int, list[str]]:
+        revisions = Revision.objects.visible_to(self.actor).filter(asset__id__any=ids)
         changes: dict[int, list[str]] = defaultdict(list)
         for after, before in pairwise(revisions.select_related("schema").order_by("asset", "-id")):
             if after.asset_id == before.asset_id and after.recorded_at > self.now - RECENT:
@@ -169,6 +173,8 @@ class Gap:
     about: str
     headings: tuple[str, ...]
     find: Callable[[Survey], Iterable[Listed]]
+    # Adds the notes that are too slow to work out for rows that are only counted.
+    complete: Callable[[Survey, list[Listed]], Iterable[Listed]] = lambda _, listed: listed
 
 
 GAPS = {
@@ -196,6 +202,7 @@ GAPS = {
         "Confidential or restricted, in any environment.",
         ("Class and columns", "Flows to", "Changed in 90 days"),
         Survey.sensitive,
+        Survey.with_flows,
     ),
     "suggested": Gap(
         "Suggested classes",
@@ -206,19 +213,20 @@ GAPS = {
 }
 
 
-def _chunks(datasets: AssetQuerySet) -> Iterator[list[Asset]]:
+def _each(datasets: QuerySet[Asset, Any]) -> Iterator[Any]:
     """A page's worth first, then more at a time."""
-    rest, size = datasets.select_related("curation"), LOADED_AT_ONCE
-    chunk = list(rest[:size])
-    while chunk:
-        yield chunk
+    later, size = datasets, LOADED_AT_ONCE
+    while True:
+        yield from (chunk := list(later[:size]))
+        if len(chunk) < size:
+            return
         last, size = chunk[-1], min(size * 4, 2_000)
-        later = rest.filter(leaf__gte=last.leaf).exclude(leaf=last.leaf, id__lte=last.id)
-        chunk = list(later[:size])
+        later = datasets.filter(leaf__gte=last.leaf).exclude(leaf=last.leaf, id__lte=last.id)
 
 
-def _each(datasets: AssetQuerySet) -> Iterator[Asset]:
-    return (dataset for chunk in _chunks(datasets) for dataset in chunk)
+def _rows(datasets: AssetQuerySet, *more: str) -> Iterator[Any]:
+    """Many times quicker to load than whole datasets."""
+    return _each(datasets.values_list(*SHOWN, *more, named=True))
 
 
 def _oldest_row(dataset: Asset) -> datetime | None:

@@ -1,7 +1,8 @@
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from django.http import Http404, HttpResponse
+from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import render
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import generics, serializers
@@ -18,6 +19,8 @@ from catalog.models import Asset
 from catalog.paging import PAGE_SIZE, CountingSome, page_number, paginate
 from catalog.sheets.writing import csv_download
 
+EXPORTED_AT_ONCE = 2_000
+
 
 def _asked(actor: Actor, key: str, parameters: Any) -> tuple[Gap, Survey]:
     if key not in GAPS:
@@ -29,16 +32,23 @@ def _asked(actor: Actor, key: str, parameters: Any) -> tuple[Gap, Survey]:
 def list_page(request: Request, key: str = "unowned") -> HttpResponse:
     gap, survey = _asked(request.actor, key, request.GET)
     first = list(islice(gap.find(survey), page_number(request) * PAGE_SIZE + 1))
-    context = {"key": key, "gap": gap, "page": paginate(request, first)}
+    page = paginate(request, first)
+    context = {
+        "key": key,
+        "gap": gap,
+        "page": replace(page, rows=[*gap.complete(survey, page.rows)]),
+    }
     return render(request, "catalog/lists/list.html", context | {"gaps": GAPS})
 
 
 @allow(GET=READERS)
-def export_list(request: Request, key: str) -> HttpResponse:
+def export_list(request: Request, key: str) -> FileResponse:
     gap, survey = _asked(request.actor, key, request.GET)
+    found = iter(gap.find(survey))
     rows = (
         [row.dataset.namespace, row.dataset.name, row.dataset.owner, *map("\n".join, row.notes)]
-        for row in gap.find(survey)
+        for some in iter(lambda: list(islice(found, EXPORTED_AT_ONCE)), [])
+        for row in gap.complete(survey, some)
     )
     return csv_download(key, ["namespace", "dataset", "owner", *map(str.lower, gap.headings)], rows)
 
@@ -69,4 +79,5 @@ class CurationList(generics.ListAPIView[Asset]):
         gap, survey = _asked(actor_of(request), kwargs["key"], request.query_params)
         found: Any = gap.find(survey)
         page: Any = self.paginate_queryset(found)
-        return self.get_paginated_response(ListedSerializer(page, many=True).data)
+        listed: Any = list(gap.complete(survey, page))
+        return self.get_paginated_response(ListedSerializer(listed, many=True).data)

@@ -1828,6 +1828,12 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                django.db.models.functions.text.Left("name", 200), name="job_by_name"
+            ),
+        ),
         migrations.AddField(
             model_name="edge",
             name="job",
@@ -2140,6 +2146,20 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="asset",
             index=models.Index(
+                condition=models.Q(("owner", "")), fields=["leaf", "id"], name="asset_unowned"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
+                condition=models.Q(("sensitivity__in", ("confidential", "restricted"))),
+                fields=["leaf", "id"],
+                name="asset_sensitive",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="asset",
+            index=models.Index(
                 condition=models.Q(("tier", 1)), fields=["id"], name="asset_critical"
             ),
         ),
@@ -2223,7 +2243,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="derivation",
             index=django.contrib.postgres.indexes.GinIndex(
-                fields=["reads"], name="derivation_reads"
+                fastupdate=False, fields=["reads"], name="derivation_reads"
             ),
         ),
         migrations.AddConstraint(
@@ -2235,6 +2255,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="access",
             index=models.Index(fields=["name", "happened_at"], name="access_of_name"),
+        ),
+        migrations.AddIndex(
+            model_name="access",
+            index=django.contrib.postgres.indexes.BrinIndex(
+                autosummarize=True, fields=["happened_at"], name="access_by_time"
+            ),
         ),
         migrations.AddIndex(
             model_name="access",
@@ -2345,7 +2371,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["happened_at"], name="run_by_time"),
+            index=models.Index(fields=["happened_at", "id"], name="run_by_time"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -107,6 +107,12 @@ class Asset(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["leaf", "id"], name="asset_by_leaf"),
+            models.Index(fields=["leaf", "id"], condition=Q(owner=""), name="asset_unowned"),
+            models.Index(
+                fields=["leaf", "id"],
+                condition=Q(sensitivity__in=("confidential", "restricted")),
+                name="asset_sensitive",
+            ),
             models.Index(fields=["id"], condition=Q(tier=1), name="asset_critical"),
             models.Index(
                 fields=["id"], condition=Q(sensitivity="restricted"), name="asset_restricted"

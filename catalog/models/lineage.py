@@ -88,7 +88,8 @@ class Derivation(models.Model):
         indexes = [
             models.Index(fields=["id"], condition=Q(staleness__gt=0), name="derivation_stale"),
             models.Index(fields=["id"], condition=~Q(problem=""), name="derivation_problems"),
-            GinIndex(fields=["reads"], name="derivation_reads"),
+            # Each lookup would read all of a list of pending entries, once for each name.
+            GinIndex(fields=["reads"], fastupdate=False, name="derivation_reads"),
         ]
 
 

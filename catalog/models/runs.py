@@ -4,15 +4,20 @@ from typing import Self
 
 import msgspec
 from django.contrib.postgres.fields import ArrayField
-from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.indexes import BrinIndex, GinIndex
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Left
 from django.urls import reverse
 
 from catalog.models.assets import Content, DatasetName
 from catalog.models.base import UNCHECKED, VisibleQuerySet
 from catalog.parsing.facts import Activity, JobDetails
 from catalog.parsing.names import PRODUCTION
+
+# A whole name may be too long for an index.
+NAME_START = Left("name", 200)
+JOBS_BY_NAME = (NAME_START, "name", "namespace")
 
 
 class State(models.TextChoices):
@@ -31,6 +36,9 @@ class Job(models.Model):
     tags = ArrayField(models.TextField(), db_default=[])
 
     objects = VisibleQuerySet["Job"].as_manager()
+
+    class Meta:
+        indexes = [models.Index(NAME_START, name="job_by_name")]
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.key])
@@ -93,7 +101,7 @@ class Run(models.Model):
             models.Index(
                 fields=["job", "happened_at"], include=["started_at", *_DRAWN], name="run_of_job"
             ),
-            models.Index(fields=["happened_at"], name="run_by_time"),
+            models.Index(fields=["happened_at", "id"], name="run_by_time"),
             models.Index(
                 fields=["review_at"],
                 condition=Q(state=State.RUNNING, is_lost=False),
@@ -189,6 +197,7 @@ class Access(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["name", "happened_at"], name="access_of_name"),
+            BrinIndex(fields=["happened_at"], autosummarize=True, name="access_by_time"),
             models.Index(
                 fields=["name", "schema_is_firm", "schema_at", "schema"],
                 condition=Q(schema__isnull=False),

@@ -39,21 +39,26 @@ def match(concepts: list[Concept], text: str) -> tuple[Ids, Scores]:
         for concept in concepts
         for word in concept.words
     ]
-    has_parts = len(ways) > 1 or len(concepts[0].words[0].parts) > 1
     queries = list({query for each in ways for _, query in each if query})
-    queries += [whole(text)] if has_parts else []
-    parameters = {f"way{number}": query for number, query in enumerate(queries)}
-    [(packed,)] = sql.query_binary(
-        MATCHES.format(ranks=" || ".join(map(RANK.format, parameters))),
-        query=" & ".join(concept.query for concept in concepts),
-        **parameters,
-    )
-    rows = np.frombuffer(packed or b"", [("id", ">i8"), ("ranks", ">f4", (len(queries),))])
-    worths = WORTH_BY_WEIGHT[np.digitize(rows["ranks"], WEIGHT_BOUNDS)]
+    ids, worths = _worths(" & ".join(concept.query for concept in concepts), queries)
     worth = dict(zip(queries, worths.T, strict=True))
     best = [np.max([share * worth[q] for share, q in each if q], axis=0) for each in ways]
-    bonus = WHOLE_NAME_BONUS * worth[whole(text)] if has_parts else 0
-    return rows["id"].astype(np.int64), np.mean(best, axis=0) + bonus
+    scores = np.mean(best, axis=0)
+    if len(ids) and (len(ways) > 1 or len(concepts[0].words[0].parts) > 1):
+        # Few have the words as one name, so those are looked up, and the rest not ranked for it.
+        named, worths = _worths(whole(text), [whole(text)])
+        _, among_hits, among_named = np.intersect1d(ids, named, True, return_indices=True)
+        scores[among_hits] += WHOLE_NAME_BONUS * worths[among_named, 0]
+    return ids, scores
+
+
+def _worths(wanted: str, queries: list[str]) -> tuple[Ids, Scores]:
+    """The datasets that match `wanted`, and for each a row: what each query is worth there."""
+    parameters = {f"way{number}": query for number, query in enumerate(queries)}
+    statement = MATCHES.format(ranks=" || ".join(map(RANK.format, parameters)))
+    [(packed,)] = sql.query_binary(statement, query=wanted, **parameters)
+    rows = np.frombuffer(packed or b"", [("id", ">i8"), ("ranks", ">f4", (len(queries),))])
+    return rows["id"].astype(np.int64), WORTH_BY_WEIGHT[np.digitize(rows["ranks"], WEIGHT_BOUNDS)]
 
 
 def _any(words: Iterable[str]) -> str:

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 
 from accounts.actors import Actor
 from catalog.models import Asset, Term
-from catalog.models.assets import AssetQuerySet
 from catalog.parsing.names import ENVIRONMENTS, PRODUCTION
 from catalog.search.asking import concepts_in, guess_at
 from catalog.search.explaining import reasons_for
@@ -23,10 +23,10 @@ MAX_TEXT_LENGTH = 500
 LOADED_AT_ONCE = 1_000
 
 
-class Hits(Sequence[Asset]):
-    """Datasets in a given order, loaded as they are asked for."""
+class Hits(Sequence[Any]):
+    """Datasets, or named rows of them, in a given order, loaded as they are asked for."""
 
-    def __init__(self, ids: Ids, datasets: AssetQuerySet) -> None:
+    def __init__(self, ids: Ids, datasets: QuerySet[Asset, Any]) -> None:
         self.ids, self.datasets = ids, datasets
 
     def __len__(self) -> int:
@@ -38,7 +38,7 @@ class Hits(Sequence[Asset]):
         found = [loaded[asset_id] for asset_id in ids if asset_id in loaded]
         return found if isinstance(index, slice) else found[0]
 
-    def __iter__(self) -> Iterator[Asset]:
+    def __iter__(self) -> Iterator[Any]:
         for start in range(0, len(self), LOADED_AT_ONCE):
             yield from self[start : start + LOADED_AT_ONCE]
 
@@ -46,11 +46,9 @@ class Hits(Sequence[Asset]):
 class Search:
     def __init__(self, actor: Actor, parameters: QueryDict) -> None:
         self.actor, self.now = actor, timezone.now()
-        self.text = parameters.get("q", "").replace("\0", "").strip()[:MAX_TEXT_LENGTH]
+        self.text = parameters.get("q", "").strip()[:MAX_TEXT_LENGTH]
         self.chosen = {
-            name: {value.replace("\0", "") for value in values}
-            for name in HEADINGS
-            if (values := parameters.getlist(name))
+            name: set(values) for name in HEADINGS if (values := parameters.getlist(name))
         }
         if named := {each.lower() for each in self.chosen.get("environment", ())}:
             meant = ENVIRONMENTS.keys() if "all" in named else named
@@ -67,7 +65,7 @@ class Search:
             self.scores = by_id[self.rows["id"]]
         self.faceting = Faceting(self.rows, {"environment": {PRODUCTION}} | self.chosen, self.now)
 
-    def results(self, datasets: AssetQuerySet | None = None) -> Hits:
+    def results(self, datasets: QuerySet[Asset, Any] | None = None) -> Hits:
         """Best first; with no words, by name. `datasets` says what to load with each."""
         return Hits(self._ids, self.datasets.with_health() if datasets is None else datasets)
 

@@ -7,18 +7,19 @@ from catalog.models import Asset
 from catalog.models.assets import AssetQuerySet
 
 Cells = dict[str, str]
+OWN_FIELDS = ("owner", "description", "tags", "curation__sensitivity")
 
 
 def with_what_cells_need(datasets: AssetQuerySet) -> AssetQuerySet:
     return datasets.select_related("schema", "curation").prefetch_related("names")
 
 
-def own_cells(dataset: Asset) -> Cells:
+def cells_from(owner: str, description: str, tags: list[str], sensitivity: str | None) -> Cells:
     return {
-        "owner": dataset.owner,
-        "description": dataset.description,
-        "tags": ", ".join(dataset.tags),
-        "sensitivity": curation_of(dataset).sensitivity,
+        "owner": owner,
+        "description": description,
+        "tags": ", ".join(tags),
+        "sensitivity": sensitivity or "",
     }
 
 
@@ -26,12 +27,8 @@ def cells_of(dataset: Asset) -> dict[str, Cells]:
     """By column name; the dataset's own are under the empty name."""
     curation = curation_of(dataset)
     details = details_of([name.details for name in dataset.names.all()])
+    columns = described_columns(dataset.columns, details, curation)
     return {
-        column.name: {
-            "owner": column.owner,
-            "description": column.description,
-            "tags": ", ".join(column.tags),
-            "sensitivity": column.sensitivity,
-        }
-        for column in described_columns(dataset.columns, details, curation)
-    } | {"": own_cells(dataset)}
+        each.name: cells_from(each.owner, each.description, each.tags, each.sensitivity)
+        for each in columns
+    } | {"": cells_from(dataset.owner, dataset.description, dataset.tags, curation.sensitivity)}

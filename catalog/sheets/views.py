@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect, render
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -17,7 +17,7 @@ from accounts.access import Request, allow
 from accounts.roles import EDITORS, READERS
 from catalog.api import actor_of, body_of
 from catalog.search.searching import Search
-from catalog.sheets.cells import cells_of, own_cells, with_what_cells_need
+from catalog.sheets.cells import OWN_FIELDS, cells_from, cells_of, with_what_cells_need
 from catalog.sheets.importing import import_sheet
 from catalog.sheets.reading import FIELDS, HEADINGS
 from catalog.sheets.writing import csv_download
@@ -28,20 +28,24 @@ EDITS_SHOWN = 500
 
 
 @allow(GET=READERS)
-def export_sheet(request: Request) -> HttpResponse:
+def export_sheet(request: Request) -> FileResponse:
     """The catalog page's results; with `columns`, a row for each column too."""
     search = Search(request.actor, request.GET)
-    with_columns = "columns" in request.GET
-    listed = search.datasets.select_related("curation")
-    datasets = search.results(with_what_cells_need(listed) if with_columns else listed)
 
-    def rows() -> Iterator[list[str]]:
-        for dataset in datasets:
-            cells = cells_of(dataset) if with_columns else {"": own_cells(dataset)}
+    def own_rows() -> Iterator[list[str]]:
+        fields = ("id", "namespace", "name", *OWN_FIELDS)
+        for dataset in search.results(search.datasets.values_list(*fields, named=True)):
+            cells = cells_from(*dataset[3:])
+            yield [dataset.namespace, dataset.name, "", *(cells[field] for field in FIELDS)]
+
+    def with_columns() -> Iterator[list[str]]:
+        for dataset in search.results(with_what_cells_need(search.datasets)):
+            cells = cells_of(dataset)
             for column in ["", *filter(None, cells)]:
                 yield [dataset.namespace, dataset.name, column, *(cells[column][f] for f in FIELDS)]
 
-    return csv_download("catalog", HEADINGS, rows())
+    rows = with_columns() if "columns" in request.GET else own_rows()
+    return csv_download("catalog", HEADINGS, rows)
 
 
 class UploadForm(forms.Form):

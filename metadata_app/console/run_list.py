@@ -110,7 +110,7 @@ def find_runs(actor: Actor, asked: dict[str, Any], needed: int | None = None) ->
     """Newest first; those past `needed` may be left out. Raises ValidationError for a dataset."""
     given = {name: value for name, value in asked.items() if value}
     scope = Scope.of(actor, given, environment=ALL)
-    runs = replace(scope, tag=None).runs().order_by("-happened_at", "id")
+    runs = replace(scope, tag=None).runs().order_by("-happened_at", "-id")
     plain = {
         "since": "happened_at__gte",
         "until": "happened_at__lt",

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.db.models import QuerySet, Value
 from django.urls import reverse
 from django.utils import timezone
 
@@ -28,10 +28,16 @@ class Row(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Kept apart, so that only the page that is shown is read."""
+    """One list after another, kept apart so that only those up to the shown page are read."""
 
-    found: QuerySet[Any] | list[str]
+    lists: list[QuerySet[Any] | list[str]]
     as_row: Callable[[Any], Row]
+
+    def first(self, count: int) -> list[Any]:
+        found: list[Any] = []
+        for each in self.lists:
+            found += each[: count - len(found)]
+        return found
 
 
 def rows_of(key: str, actor: Actor, team: str | None, month: date) -> Rows:
@@ -50,7 +56,7 @@ def _incidents(key: str, actor: Actor, team: str | None, month: date) -> Rows:
     incidents = figures.counted_incidents(actor, team).filter(
         figures.included_in(key), opened_at__year=month.year, opened_at__month=month.month
     )
-    return Rows(incidents.order_by("-opened_at"), as_row)
+    return Rows([incidents.order_by("-opened_at")], as_row)
 
 
 def _teams(team: str | None) -> Rows:
@@ -62,7 +68,7 @@ def _teams(team: str | None) -> Rows:
         return Row(owner, url, owner, YES_OR_NO[owner in active])
 
     owners = {row.owner for row in today if row.measure == "owner" and team in (None, row.owner)}
-    return Rows(sorted(owners, key=lambda owner: (owner in active, owner)), as_row)
+    return Rows([sorted(owners, key=lambda owner: (owner in active, owner))], as_row)
 
 
 def _assets(key: str, actor: Actor, team: str | None) -> Rows:
@@ -73,5 +79,6 @@ def _assets(key: str, actor: Actor, team: str | None) -> Rows:
     assets = share.among() & Asset.objects.visible_to(actor)
     if team is not None:
         assets = assets.filter(owner=team)
-    judged = assets.annotate(has=ExpressionWrapper(share.having(), BooleanField()))
-    return Rows(judged.defer("description").order_by("has", "leaf", "id"), as_row)
+    assets = assets.only("name", "owner", "kind").order_by("leaf", "id")
+    short = assets.filter(~share.having()).annotate(has=Value(False))
+    return Rows([short, assets.filter(share.having()).annotate(has=Value(True))], as_row)

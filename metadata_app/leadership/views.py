@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from datetime import date
+from itertools import chain
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -11,7 +12,7 @@ from django.utils import timezone
 from accounts.access import Request, allow
 from accounts.roles import EDITORS, READERS
 from catalog import charts
-from catalog.paging import paginate
+from catalog.paging import PAGE_SIZE, page_number, paginate
 from catalog.sheets.writing import csv_download
 from metadata_app.leadership import figures
 from metadata_app.leadership.figures import DEFINITIONS, OF_INCIDENTS, Figure, Table
@@ -32,7 +33,7 @@ class Cell(NamedTuple):
 
 
 @allow(GET=READERS, POST=EDITORS)
-def leadership(request: Request) -> HttpResponse:
+def leadership(request: Request) -> HttpResponseBase:
     now, team = timezone.now(), _team(request)
     if request.method == "POST":
         take_tally(now)
@@ -82,23 +83,23 @@ def leadership(request: Request) -> HttpResponse:
 
 
 @allow(GET=READERS)
-def rows_page(request: Request, key: str) -> HttpResponse:
+def rows_page(request: Request, key: str) -> HttpResponseBase:
     """What a figure counts, those that fall short first."""
     if key not in DEFINITIONS:
         raise Http404
     team, months = _team(request), figures.months_until(timezone.now())
     month = next((m for m in months if f"{m:%Y-%m}" == request.GET.get("month")), months[-1])
-    found, as_row = rows_of(key, request.actor, team, month)
+    found = rows_of(key, request.actor, team, month)
     title, definition = DEFINITIONS[key]
     if "csv" in request.GET:
-        rows = map(as_row, found)
+        rows = map(found.as_row, chain(*found.lists))
         return csv_download(
             key, ("name", "owner", title), ((r.name, r.owner, r.value) for r in rows)
         )
-    page = paginate(request, found)
+    page = paginate(request, found.first(page_number(request) * PAGE_SIZE + 1))
     context: dict[str, Any] = {"title": title, "definition": definition, "team": team, "page": page}
     context |= {
-        "rows": list(map(as_row, page.rows)),
+        "rows": list(map(found.as_row, page.rows)),
         "month": month if key in OF_INCIDENTS else None,
     }
     return render(request, "metadata_app/leadership/rows.html", context)

@@ -41,27 +41,26 @@ ENVIRONMENT = "coalesce(asset.environment, 'production')"
 LABELS = f"{TEAM.format('asset.owner')}, {ENVIRONMENT}"
 # A run belongs with a dataset that it wrote or, if it named none, one that its job writes.
 # Where that has no owner, it is its job's owner's.
-OF_RUN = """
-    LEFT JOIN LATERAL (
-        SELECT owner FROM catalog_asset WHERE id = coalesce(
-            (SELECT name.asset_id
-                FROM catalog_access JOIN catalog_datasetname AS name ON name.key = name_id
-                WHERE activity_id = run.id ORDER BY is_output DESC, name_id LIMIT 1),
-            (SELECT downstream_id FROM catalog_edge WHERE job_id = run.job_id LIMIT 1)
-        )
-    ) AS asset ON true
-    JOIN catalog_job AS job ON job.key = run.job_id
-"""
 RUNS = f"""
     SELECT {TEAM.format("coalesce(nullif(asset.owner, ''), job.owner)")}, run.environment,
-        count(*) FILTER (WHERE run.state = 'succeeded'),
-        count(*) FILTER (WHERE run.state = 'failed'),
-        percentile_cont(ARRAY[0.5, 0.95])
-            WITHIN GROUP (ORDER BY extract(epoch FROM run.ended_at - run.started_at)),
-        sum((SELECT sum(row_count) FROM catalog_access
-            WHERE activity_id = run.id AND loaded_at IS NOT NULL))
-    FROM catalog_run AS run {OF_RUN}
-    WHERE run.happened_at > %(since)s AND run.state IN ('succeeded', 'failed') AND NOT run.is_step
+        count(*) FILTER (WHERE state = 'succeeded'), count(*) FILTER (WHERE state = 'failed'),
+        percentile_cont(ARRAY[0.5, 0.95]) WITHIN GROUP (ORDER BY seconds), sum(row_count)
+    FROM (
+        SELECT job_id, environment, state, used.*,
+            date_part('epoch', ended_at - started_at) AS seconds
+        FROM catalog_run AS run, LATERAL (
+            SELECT (array_agg(name_id ORDER BY is_output DESC, name_id))[1] AS name_id,
+                sum(row_count) FILTER (WHERE loaded_at IS NOT NULL) AS row_count
+            FROM catalog_access
+            WHERE activity_id = run.id
+        ) AS used
+        WHERE happened_at > %(since)s AND state IN ('succeeded', 'failed') AND NOT is_step
+    ) AS run
+    JOIN catalog_job AS job ON job.key = run.job_id
+    LEFT JOIN catalog_datasetname AS name ON name.key = run.name_id
+    LEFT JOIN catalog_asset AS asset ON asset.id = coalesce(
+        name.asset_id, (SELECT downstream_id FROM catalog_edge WHERE job_id = run.job_id LIMIT 1)
+    )
     GROUP BY 1, 2
 """
 LAG = f"""

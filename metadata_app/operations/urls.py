@@ -1,4 +1,5 @@
 from django.urls import path
+from django.views.decorators.cache import cache_page
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from accounts.access import allow
@@ -10,6 +11,7 @@ from metadata_app.operations.health import healthz
 from metadata_app.operations.metrics import metrics
 from metadata_app.retention.views import retention_page
 
+api_schema = cache_page(600)(SpectacularAPIView.as_view())  # The same for everyone.
 api_docs = SpectacularSwaggerSplitView.as_view(template_name="metadata_app/api_docs.html")
 
 urlpatterns = [
@@ -20,6 +22,6 @@ urlpatterns = [
     path("settings/retention/", retention_page, name="retention"),
     path("settings/audit/", audit_page, name="audit"),
     path("api/v1/audit", allow(GET=ADMINS)(AuditList.as_view())),
-    path("api/schema", allow(GET=READERS)(SpectacularAPIView.as_view()), name="schema"),
+    path("api/schema", allow(GET=READERS)(api_schema), name="schema"),
     path("api-docs/", allow(GET=READERS)(api_docs), name="api-docs"),
 ]

@@ -99,7 +99,7 @@ def test_a_sheet_does_not_overrule_yaml(api):
 
 
 def test_the_export_holds_no_formula_and_imports_unchanged(api):
-    export = api.client.get("/catalog/export/?columns=1").content
+    export = api.client.get("/catalog/export/?columns=1").getvalue()
     rows = list(csv.reader(io.StringIO(export.decode("utf-8-sig"))))
     assert len(rows) == 5
     assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row)

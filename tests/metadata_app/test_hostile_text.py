@@ -106,7 +106,7 @@ def test_hostile_text_in_every_field_stays_text(api, time_machine, payloads):
     sheets = [each for each in downloads.values() if each["Content-Type"].startswith("text/csv")]
     assert len(sheets) > 3
     for each in sheets:
-        rows = csv.reader(each.content.decode("utf-8-sig").splitlines(keepends=True))
+        rows = csv.reader(each.getvalue().decode("utf-8-sig").splitlines(keepends=True))
         assert not [cell for row in rows for cell in row if cell.startswith(("=", "@", "+"))]
     assert mail.received and slack.received and teams.received
     for message in mail.received:

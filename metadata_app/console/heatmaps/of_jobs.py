@@ -21,15 +21,23 @@ DRAWN = """
     AND (%(environment)s::text IS NULL OR environment = %(environment)s)
     AND (NOT is_step OR state = 'failed' AND NOT is_echo)
 """
-# Sorted first, so that only the jobs at the top are asked whether they ran.
+# The jobs at fault, then the rest. Sorted first, so that only the top ones are asked if they ran.
 RANKED = f"""
-    SELECT key, namespace, name, p95 FROM (
-        SELECT key, namespace, name, p95
-        FROM catalog_job
-        LEFT JOIN ({{bad}}) AS bad ON bad.job_id = key
-        LEFT JOIN catalog_jobsummary AS summary ON summary.job_id = key
+    WITH scope AS NOT MATERIALIZED (
+        SELECT key, namespace, name FROM catalog_job
         WHERE %(jobs)s::uuid[] IS NULL OR key = ANY(%(jobs)s::uuid[])
-        ORDER BY bad.first DESC NULLS LAST, bad.second DESC, bad.latest_at DESC, name, namespace
+    ), bad AS MATERIALIZED ({{bad}})
+    SELECT *, (SELECT p95 FROM catalog_jobsummary WHERE job_id = key) FROM (
+        (
+            SELECT scope.* FROM scope JOIN bad ON job_id = key
+            ORDER BY first DESC, second DESC, latest_at DESC, name, namespace
+        )
+        UNION ALL
+        (
+            SELECT * FROM scope WHERE key NOT IN (SELECT job_id FROM bad)
+            ORDER BY left(name, 200), name, namespace
+            LIMIT ALL
+        )
         OFFSET 0
     ) AS job
     WHERE EXISTS (SELECT FROM catalog_run WHERE job_id = key AND {DRAWN} OFFSET 0)
