@@ -19,7 +19,7 @@ from catalog.warehouses import scheduling
 from incidents.alerts.digests import send_digests
 from incidents.models import Decision, Digest, Finding, Follow, Incident, Policy
 from incidents.policies.performing import run_policies
-from outbox.models import Message
+from outbox.models import Message, Site
 from tests import dbt_artifacts as dbt
 from tests.api import InProcessApi
 from tests.contracts import ORDERS, contract
@@ -163,6 +163,7 @@ def test_no_page_call_export_or_alert_leaks_a_detail(api, monkeypatch, time_mach
     time_machine.move_to(now.timestamp() + 120)
     api.settle()
     run_policies()
+    Site(id=1, mail_host="127.0.0.1").save()  # Nothing is delivered here.
     follower = User.objects.create_user("fay", "fay@example.com")
     Follow.objects.create(person=follower, dataset_id=engine.dataset("cards")["id"])
     Digest.objects.create(person=follower, due_at=timezone.now())
