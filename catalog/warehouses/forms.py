@@ -99,6 +99,7 @@ class SourceForm(forms.Form):
         super().__init__(data, initial=initial)
         self.stored = stored
         self.source = Source.objects.get(id=stored.id) if stored else Source()
+        self.fields["url"].widget.attrs["required"] = not stored
         if stored:
             self.fields["url"].help_text = f"Left empty, it stays as it is: {stored.address}"
 

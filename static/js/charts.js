@@ -1,5 +1,6 @@
 // Draws each [data-chart] in the theme's colours and the viewer's time zone.
 let plotly;
+const HOUR = 3_600_000;
 
 // Dates as the pages write them. Ticks a day or more apart leave out the time.
 const TIME_AXIS = {
@@ -43,6 +44,9 @@ async function draw(element) {
   }
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 6 };
   const times = data.some((trace) => trace.meta.isTimed) && TIME_AXIS;
+  const moments = [...new Set(data.flatMap((trace) => trace.x))];
+  // Plotly would give a lone point an axis of milliseconds.
+  const around = times && moments.length === 1 && { range: [-HOUR, HOUR].map((span) => local(+new Date(moments[0]) + span)) };
   const isFew = data.every((trace) => trace.y.every((y) => Number.isInteger(y ?? 0) && Math.abs(y) < 5));
   await loadPlotly(element.dataset.chart);
   await Plotly.react(
@@ -55,7 +59,7 @@ async function draw(element) {
       plot_bgcolor: "transparent",
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       ...layout,
-      xaxis: { ...axis, showgrid: false, ...times, ...layout.xaxis },
+      xaxis: { ...axis, showgrid: false, ...times, ...around, ...layout.xaxis },
       yaxis: { ...axis, rangemode: "tozero", ...(isFew && { dtick: 1 }), ...layout.yaxis },
     },
     { displayModeBar: false, responsive: true },

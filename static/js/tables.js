@@ -1,6 +1,6 @@
 // A phone has no room for a table's header, so each cell takes its column's name with it.
 const isStatus = (cell) => cell.querySelector(".status") && !cell.matches(".wide");
-const isBlank = (cell) => !cell.childElementCount && ["", "–"].includes(cell.textContent.trim());
+const isBlank = (cell) => !cell.querySelector("svg, input") && ["", "–"].includes(cell.textContent.trim());
 
 // What the row is about: its wide cell if that comes early, or else the first that names something.
 function mainOf(cells) {

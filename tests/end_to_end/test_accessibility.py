@@ -21,6 +21,8 @@ WIDE, PHONE = {"width": 1_280, "height": 800}, {"width": 375, "height": 700}
 # These pick another layout; any other parameter only picks other rows.
 VIEWS = ("tab", "kind", "view")
 BY_THEME_OR_WIDTH = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+HIDES_SOMETHING_SIDEWAYS = """[...document.querySelectorAll("main :is(table:not(.matrix), .tabs)")]
+    .some((each) => each.scrollWidth > innerWidth)"""
 EXAMPLES_OF_A_RECORD = 3
 RECORDS = ("runs/<uuid:run_id>/", "incidents/<int:incident_id>/")
 # The API, pictures, and the redirects to and from a provider of single sign-on.
@@ -160,6 +162,8 @@ def test_no_page_has_a_serious_fault(demo, browser):
         complaints += complaints_about(page, context, BY_THEME_OR_WIDTH)
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             complaints.append("is wider than a phone")
+        if page.evaluate(HIDES_SOMETHING_SIDEWAYS):
+            complaints.append("has a table or tabs that scroll sideways on a phone")
         if complaints:
             found[path] = complaints
     assert not found, "\n".join(f"{path} {said}" for path, said in found.items())

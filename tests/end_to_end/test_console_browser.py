@@ -6,6 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.factories import dataset, run_event, schema
+
 pytestmark = pytest.mark.slow
 
 
@@ -93,3 +95,33 @@ def test_the_dataset_page_copies_a_query_and_refreshes_around_an_open_form(visit
     expect(page.locator("[data-old]")).to_have_count(0)
     expect(page.locator("#live")).to_contain_text("Last successful load")
     expect(page.locator("textarea[name=description]")).to_have_value("Not saved yet")
+
+
+def test_on_a_phone_a_tab_opens_in_place_and_its_cells_name_their_columns(demo, visit):
+    [orders] = [
+        each
+        for each in demo.get("datasets", q="orders")["results"]
+        if each["name"] == "shop.marts.orders"
+    ]
+    page = visit("viewer", path := f"/datasets/{orders['id']}/")
+    page.wait_for_url(path)
+    page.set_viewport_size({"width": 375, "height": 600})
+    tabs = page.get_by_role("navigation", name="Sections")
+    tabs.get_by_role("link", name="Runs").click()
+    expect(page).to_have_url(f"{path}?tab=runs")
+    expect(tabs.locator("[aria-current]")).to_have_text("Runs")
+    expect(tabs.locator("[aria-current]")).to_be_in_viewport()
+    expect(page.locator("#section td[data-label=Use]").first).to_be_visible()
+    tabs.get_by_role("link", name="Monitors").click()
+    expect(page.locator(".chart .legend").first).to_contain_text("Expected")
+    page.go_back()
+    expect(tabs.locator("[aria-current]")).to_have_text("Runs")
+
+
+def test_a_long_list_of_columns_is_narrowed_and_keeps_what_is_ticked(demo, visit):
+    columns = schema(*(f"field_{n}" for n in range(40)))
+    demo.send(run_event(job="widen", outputs=[dataset("wide", schema=columns)]))
+    page = visit("editor", f"/datasets/{demo.id_of('wide')}/consumers/new/")
+    page.get_by_label("field_7", exact=True).check()
+    page.get_by_label("Find a choice").fill("FIELD_39")
+    expect(page.locator("fieldset label:visible")).to_have_text(["field_7", "field_39"])
