@@ -57,6 +57,7 @@ def check_page(request: Request, rule_id: int) -> HttpResponse:
         "rule": rule,
         "now": timezone.now(),
         "terms": terms_of(rule),
+        "other": initial_of(rule).get("other"),
         "dataset": rule.name.asset,
         "latest": results[0] if results and results[0].checked_at >= rule.defined_at else None,
         "results": results[:ROWS_SHOWN],

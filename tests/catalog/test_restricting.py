@@ -244,6 +244,8 @@ def test_only_those_with_access_can_count_its_values_with_a_check(api, monkeypat
     engine.scan()
     held = [*engine.checks("cards").values(), *engine.checks("guesses").values()]
     assert held == [("error", None)] * 3
+    pages = "".join(api.page(rule.get_absolute_url()) for rule in CheckRule.objects.all())
+    assert "<dt>At most</dt><dd>8</dd>" in pages and "<dt>Against</dt>" in pages
     for rule in CheckRule.objects.all():
         approve_rule(rule, OPERATOR)
     engine.scan()
