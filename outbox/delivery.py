@@ -101,6 +101,13 @@ def try_again(channel: Channel, now: datetime) -> None:
     Channel.objects.filter(id=channel.id).update(paused_until=None)
 
 
+def resend_standing(channel: Channel, now: datetime) -> None:
+    """To a corrected address: the alerts that failed, and that nobody has taken or ended since."""
+    newer = Message.objects.filter(thread=OuterRef("thread"), id__gt=OuterRef("id"))
+    failed = channel.messages.filter(delivered_at=None, payload__step="trigger").exclude(error="")
+    failed.filter(~Exists(newer)).update(due_at=now, attempts=0)
+
+
 @transaction.atomic
 def _drop_overtaken(now: datetime) -> None:
     """A channel that comes back is not paged for what has ended since. It hears of the end."""

@@ -7,11 +7,13 @@ import httpx
 from django import forms
 from django.conf import settings
 from django.core.validators import validate_email
+from django.utils import timezone
 
 from accounts.encryption import WrongKey, seal, unseal
 from outbox.addresses import is_link_local
 from outbox.channels import pagerduty
 from outbox.channels.webhook import signing_keys
+from outbox.delivery import resend_standing
 from outbox.models import Channel, Medium, Site
 from outbox.pagers import remember_key
 
@@ -100,7 +102,11 @@ class ChannelForm(forms.ModelForm[Channel]):
             pager = Channel.objects.filter(id=channel.id or 0, medium=Medium.PAGERDUTY).first()
             if pager and any(self.saved):
                 remember_key(pager)
-        return super().save(commit)
+        is_readdressed = channel.id and self._given != self.saved
+        super().save(commit)
+        if is_readdressed:
+            resend_standing(channel, timezone.now())
+        return channel
 
     @property
     def _given(self) -> tuple[str, str]:

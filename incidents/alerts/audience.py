@@ -8,6 +8,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from accounts.models import User
+from accounts.roles import READERS
 from catalog.lineage.walking import walk
 from catalog.models import Asset, Kind
 from catalog.models.assets import Tier
@@ -83,8 +84,20 @@ def followers(affected: Affected) -> dict[Channel, list[str]]:
 
 
 def reachable_people() -> QuerySet[User]:
-    people = User.objects.filter(is_active=True).exclude(email="")
+    people = User.objects.filter(is_active=True, role__in=READERS).exclude(email="")
     return people if Site.load().mail_host else people.none()
+
+
+def may_hear(channel: Channel) -> bool:
+    """A follower may have left, or lost their role, since they were last told."""
+    return not channel.person_id or reachable_people().filter(id=channel.person_id).exists()
+
+
+def is_mailed_by(inbox: Channel, told: list[Channel]) -> bool:
+    """Whether a follower is among the recipients of one of those channels."""
+    lists = (each.shown_address.casefold() for each in told if each.medium == Medium.EMAIL)
+    email = inbox.person.email.casefold() if inbox.person else None
+    return any(email in addresses.split(", ") for addresses in lists)
 
 
 def inbox_of(person: User) -> Channel:

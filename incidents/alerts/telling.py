@@ -188,8 +188,8 @@ class Telling:
             ("Yours", audience.owners_downstream(self.affected(), but=incident.owner)),
             ("You follow", audience.followers(self.affected())),
         ):
-            heard = {alert.channel_id for alert in self.alerts}
-            unaware = [channel for channel in others if channel.id not in heard]
+            told = [alert.channel for alert in self.alerts]
+            unaware = [c for c in others if c not in told and not audience.is_mailed_by(c, told)]
             for channel in unaware:
                 self._open(channel, wording.heads_up(self.opening, label, others[channel]))
             self._record("Sent a heads-up to", unaware)
@@ -261,6 +261,7 @@ class Telling:
             if (
                 alert.thread
                 and is_needed
+                and audience.may_hear(alert.channel)
                 and not Alert.objects.filter(thread=alert.thread).exists()
             ):
                 notice = wording.recovered(incident, over_at, self.site)

@@ -115,6 +115,9 @@ def _merge(incident: Incident, survivor_id: int) -> None:
     survivor = Incident.objects.get(id=survivor_id)
     if incident.is_open:
         kept = {name: getattr(survivor, name) or getattr(incident, name) for name in CARRIED_OVER}
+        # Whoever took a ticket has not taken a page, and whoever took a page still has it.
+        if len(paged := [part for part in (survivor, incident) if part.paged_at]) == 1:
+            kept |= {"acknowledged_at": paged[0].acknowledged_at, "level": paged[0].level}
         # Critical holds for the whole, and a warning only if it was said of both parts.
         chosen = (survivor.chosen_severity, incident.chosen_severity)
         agreed = chosen[0] if len({*chosen}) == 1 else ""

@@ -360,3 +360,39 @@ def test_a_channel_that_comes_back_is_paged_only_for_what_still_stands(api, on_c
         (OPENED, "unread"),
         (RESOLVED, "orders"),
     ]
+
+
+@pytest.mark.parametrize("meanwhile", [None, "recovered", "acknowledged"])
+def test_a_corrected_key_gets_the_pages_that_were_refused_and_still_stand(
+    api, pager, at, act, meanwhile
+):
+    define = f"{{channel: pd, pagerduty: KEY, url: '{pager.url}', default: true}}"
+    api.apply(define.replace("KEY", "w" * 32))
+    api.send(failure("orders"))
+    at(1)
+    if meanwhile == "recovered":
+        api.send(load("orders", minutes(1)))
+    elif meanwhile:
+        act("acknowledge")
+    at(2)
+    api.apply(define.replace("KEY", ROUTING_KEY))
+    at(3)
+    assert [each["event_action"] for each in pager.received] == ([] if meanwhile else ["trigger"])
+
+
+@pytest.mark.parametrize("taken", ["unread", "orders"])
+@pytest.mark.parametrize("order", [("unread", "orders"), ("orders", "unread")])
+def test_a_ticket_merged_with_a_page_leaves_it_as_acknowledged_as_it_was(
+    api, pager, at, act, order, taken
+):
+    ids = {}
+    for name in order:
+        api.send(failure(name))
+        ids[name] = max(each["id"] for each in api.incidents())
+    at(1)
+    act("acknowledge", ids[taken])
+    at(2)
+    act("merge", ids["orders"], other=ids["unread"])
+    at(3)
+    told = ("acknowledge", "acknowledged") if taken == "orders" else ("trigger", "open")
+    assert (*pager.alerts.values(), api.incidents()[0]["state"]) == told

@@ -286,6 +286,25 @@ def follower(api, on_call, signed_in):
         yield browser
 
 
+@pytest.mark.parametrize("change", [{"role": "stakeholder"}, {"is_active": False}])
+def test_a_follower_who_may_no_longer_read_incidents_hears_no_more(api, follower, at, change):
+    api.send(failure("orders"))
+    at(1)
+    User.objects.filter(username="viewer").update(**change)
+    api.send(load("orders", minutes(1)))
+    at(2)
+    api.send(failure("revenue", minutes(2)))
+    at(3)
+    assert [mail["Subject"] for mail in follower.mail.received] == ["Heads-up: build_orders failed"]
+
+
+def test_a_follower_whom_a_channel_mails_gets_no_second_mail(api, follower, at):
+    api.apply("{channel: team, email: [bo@example.com, Ann@example.com], default: true}")
+    api.send(failure("orders"))
+    at(1)
+    assert [mail["Subject"] for mail in follower.mail.received] == ["build_orders failed"]
+
+
 def test_a_follower_hears_of_faults_upstream_until_they_unsubscribe(api, follower, at):
     api.send(failure("orders"), failure("unread"))
     at(1)
