@@ -1,27 +1,37 @@
 """Every page, API call, command and periodic task, at 500, 10,000 and 100,000 datasets.
 
 They come from the URL, command and task registries, and any that cannot be timed is named. A page
-or call is the slowest of 10 after one to warm up; a command or task is run once. BENCHMARK_SEED
-repeats a run, EVERYTHING_SIZES sets the sizes, and EVERYTHING_LEAVE_OUT names commands to skip.
+or call is the slowest of 10 after one to warm up; a form, command or task is run once.
+BENCHMARK_SEED repeats a run, EVERYTHING_SIZES sets the sizes, and EVERYTHING_LEAVE_OUT names
+commands to skip on the largest.
 """
 
 import json
 import multiprocessing
 import os
 import random
+import re
+import shutil
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 import click
 import django
+import psutil
 
 from benchmarks.catalogs import Sizes, big_catalog
-from benchmarks.subjects import Subjects, new_run
+from benchmarks.clicking import Admin
+from benchmarks.subjects import Subjects, label_of, new_run
 from headwater.cli import main
+from tests.crawling import routes
+from tests.receivers import Hook
 
 REPEATS, GOAL_MS, EVENTS_A_SECOND = 10, 200, 500
 BUSY_PAGES = ("/", "/status/", "/incidents/", "/catalog/?q=order", "/runs/", "/heatmaps/")
+GROWING = ("backup", "import", "purge", "replay", "restore", "verify")
 LEAVE_OUT = os.environ.get("EVERYTHING_LEAVE_OUT", "").split(",")
 
 
@@ -32,34 +42,52 @@ def milliseconds(action):
 
 
 def time_requests(subjects):
-    for label, method, path, body in list(subjects.requests()):
+    for label, method, path, body in subjects.requests():
 
         def ask(method=method, path=path, body=body):
             response = subjects.server.http.request(method, path, json=body and body())
             if response.status_code >= 400:
                 raise LookupError(f"answers {response.status_code}")
 
+        times, why = [], "not asked"
         try:
-            # One that is far over its goal is not worth ten waits.
-            repeats = path and (REPEATS if milliseconds(ask) < 1_000 else 1)
-            yield label, max(milliseconds(ask) for _ in range(repeats)) if path else "not asked"
+            # One that is far over its goal is not worth ten waits, and some can be done only once.
+            while path and len(times) <= (REPEATS if sum(times[:1]) < 1_000 else 1):
+                times.append(milliseconds(ask))
         except LookupError as error:
-            yield label, str(error)
+            why = str(error)
+        yield label, max(times[1:] or times, default=why)
         if method == "POST":
             subjects.server.settle()
 
 
-def time_commands(subjects):
-    arguments = subjects.commands()
+def time_commands(subjects, leave_out):
+    arguments, server = subjects.commands(), subjects.server
     for name in main.list_commands(click.Context(main)):
-        if name not in arguments or name in LEAVE_OUT:
-            yield f"headwater {name}", "not asked"
+        if name not in arguments or name in leave_out:
+            yield f"headwater {name}", "see `starting`" if name in ("up", "serve") else "not asked"
             continue
-        began = time.perf_counter()
-        done = subjects.server.run(name, *arguments[name], seconds=3_600)
+        home = {"HEADWATER_HOME": str(server.folder / "restored")} if name == "restore" else {}
+        began, peak = time.perf_counter(), 0
+        with psutil.Popen(
+            [server.command, name, *map(str, arguments[name])],
+            env=server.environment | home,
+            stdin=PIPE,
+            stdout=DEVNULL,
+            **server.popen,
+        ) as command:
+            command.stdin.write(b"a secret that is nowhere")  # For `purge`.
+            command.stdin.close()
+            while command.poll() is None:
+                peak = max(peak, command.memory_info().rss)
+                time.sleep(0.005)
         took = (time.perf_counter() - began) * 1000
-        yield f"headwater {name}", took if done.returncode < 2 else done.stderr.strip()[-60:]
-    (subjects.server.folder / "backup.dump").unlink(missing_ok=True)
+        yield f"headwater {name}", took if command.returncode < 2 else "failed"
+        if name in GROWING:
+            yield f"  peak MB of {name}", peak / 1e6
+        server.settle()
+    (server.folder / "backup.dump").unlink(missing_ok=True)
+    shutil.rmtree(server.folder / "restored", ignore_errors=True)
 
 
 def time_tasks():
@@ -100,19 +128,28 @@ def time_pages_under_load(subjects, seconds=20):
     server.settle()
 
 
-def measure(folder, datasets, seed):
+def measure(folder, datasets, seed, leave_out):
     """In a process of its own, since Django binds to one data folder."""
-    began = time.perf_counter()
-    with big_catalog(folder, Sizes(datasets, datasets * 20, datasets * 50, seed)) as catalog:
+    began, sizes = time.perf_counter(), Sizes(datasets, datasets * 20, datasets * 50, seed)
+    with big_catalog(folder, sizes) as catalog, Hook() as hook:
         figures = {"building the catalog": (time.perf_counter() - began) * 1000}
         os.environ["HEADWATER_HOME"] = str(catalog.server.home)
         os.environ["DJANGO_SETTINGS_MODULE"] = "metadata_app.settings"
         django.setup()
-        subjects = Subjects(catalog)
+        subjects = Subjects(catalog, hook)
+        figures |= time_pages_under_load(subjects)
+        admin = Admin(subjects)
+        admin.send_forms()
         figures |= time_requests(subjects)
         figures |= time_tasks()
-        figures |= time_pages_under_load(subjects)
-        return figures | dict(time_commands(subjects))
+        figures |= time_commands(subjects, leave_out)
+        admin.send_forms(ending=True)
+        for route, view in routes():
+            if "POST" in view.access_rule and not route.startswith("/api/"):
+                label = f"POST {label_of(route)}"
+                figures[label] = admin.figures.get(label, "not offered")
+        status = Path(f"/proc/{catalog.server.part('worker').pid}/status").read_text()
+        return figures | {"peak MB of the worker": int(re.search(r"HWM:\s*(\d+)", status)[1]) / 1e3}
 
 
 def run(folder):
@@ -121,16 +158,17 @@ def run(folder):
     columns = []
     for datasets in sizes:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            columns.append(process.submit(measure, folder, datasets, seed).result())
+            leave_out = LEAVE_OUT if datasets == sizes[-1] else ()
+            columns.append(process.submit(measure, folder, datasets, seed, leave_out).result())
     yield f"Milliseconds, with seed {seed}", "".join(f"{size:>10,}" for size in sizes)
     slow, steep, timed = [], [], 0
     for label, last in columns[-1].items():
         figures = [column.get(label, "") for column in columns]
-        if isinstance(last, str) and not label.startswith("busy"):
+        if len(set(figures)) == 1 and isinstance(last, str):
             yield label, last
             continue
         yield label, "".join(f"{f:>10}" if isinstance(f, str) else f"{f:>10,.0f}" for f in figures)
-        if label.startswith(("/", "POST")):
+        if label.startswith(("/", "POST")) and not isinstance(last, str):
             timed += 1
             slow += [label] if last > GOAL_MS else []
             before = figures[-2] if len(figures) > 1 else last

@@ -2,8 +2,8 @@
 
 import json
 import re
-from datetime import UTC, datetime, timedelta
-from itertools import product
+from datetime import UTC, datetime
+from itertools import count, product
 from uuid import uuid4
 
 import msgspec
@@ -13,10 +13,12 @@ from benchmarks.events import NAMESPACE
 from tests import dbt_artifacts as dbt
 from tests.contracts import contract
 from tests.crawling import routes
-from tests.factories import run_event
 
 # By a route's parameter, or its first words and its parameter, the model whose last row it takes.
 MODELS = {
+    "action_id": "incidents.Action",
+    "correction_id": "catalog.Correction",
+    "lesson_id": "incidents.Lesson",
     "airflow_id": "incidents.Airflow",
     "channel_id": "outbox.Channel",
     "contract_id": "catalog.Contract",
@@ -42,6 +44,10 @@ MODELS = {
 }
 
 
+def label_of(route):
+    return re.sub(r"<\w+:(\w+)>", r"{\1}", route)
+
+
 def new_run(catalog, number, kind="COMPLETE"):
     event = catalog.event(number, datetime.now(UTC)) | {"eventType": kind}
     event["run"]["runId"] = uuid4()
@@ -51,17 +57,18 @@ def new_run(catalog, number, kind="COMPLETE"):
 class Subjects:
     """Gives the catalog one of everything, and a failed hub."""
 
-    def __init__(self, catalog):
-        self.catalog, self.server = catalog, catalog.server
+    def __init__(self, catalog, hook):
+        self.catalog, self.server, self.hook = catalog, catalog.server, hook
         self.name = catalog.name_of(catalog.typical)
         self.typical, self.hub = catalog.id_of(catalog.typical), catalog.id_of(catalog.hub)
         self.run = new_run(catalog, catalog.typical)
         self.failure = new_run(catalog, catalog.hub, "FAIL")
         warehouse = "postgresql://{user}:{password}@{host}:{port}/{dbname}"
+        self.warehouse = warehouse.format(**self.server.database)
         self.definitions = [
-            {"source": "own", "url": warehouse.format(**self.server.database), "include": "*team"},
+            {"source": "own", "url": self.warehouse, "include": "*team"},
             {"dataset": "accounts_team", "checks": [{"not_null": "name"}]},
-            {"channel": "hook", "webhook": "http://127.0.0.1:9/"},
+            {"channel": "hook", "webhook": hook.url},
             {"owner": "Team 2", "channels": "hook"},
             {"status_page": "Some", "reports": ["Report 1", "Report 2"]},
             {
@@ -84,12 +91,14 @@ class Subjects:
         self.project = {"manifest": dbt.manifest(dbt.node("model.stock")), "namespace": NAMESPACE}
         dbt.send(self.server, **self.project)
         self.server.run("scan", "own")
+        self.scanned = self.server.get("datasets", q="accounts_team")["results"][0]["id"]
         self.server.send(self.run, self.failure)
 
     def values(self, route, name):
+        from accounts.encryption import unseal
         from catalog.lists.gaps import GAPS
         from catalog.models import Asset, Run
-        from incidents.models import Incident
+        from incidents.models import Incident, Share, StatusPage
         from metadata_app.leadership.figures import DEFINITIONS
 
         runs = [each["run"]["runId"] for each in (self.run, self.failure)]
@@ -105,6 +114,13 @@ class Subjects:
             "kind": lambda: ["manifest"],
             "medium": lambda: ["slack"],
         }
+        known["word"], known["action"] = lambda: ["cancel"], lambda: ["quarantine"]
+        if re.search(r"dataset_id>/(scan|checks/new|gate/<|drift|profiles)", route):
+            known["dataset_id"] = lambda: [self.scanned]
+        if route.startswith("/shared/"):
+            known["secret"] = lambda: [unseal(each.sealed_secret) for each in Share.objects.all()[:1]]
+        if re.search("(page_id|secret)>/reports/", route):
+            known["report_id"] = lambda: [StatusPage.objects.last().reports.first().pk]
         if name in known:
             return known[name]()
         model = MODELS.get(route.partition("<")[0] + name) or MODELS.get(name)
@@ -120,6 +136,7 @@ class Subjects:
         """Label, method, path and a function for the body. With no path, it cannot be asked."""
         from metadata_app.console.dataset import TABS
 
+        posts = self.posts()
         queries = {
             "/catalog/": ["", "q=order", "q=refund+basket+77"],
             "/api/v1/datasets": ["", "q=order"],
@@ -131,9 +148,11 @@ class Subjects:
             "/api/v1/datasets/<int:dataset_id>/lineage": ["direction=downstream&depth=3"],
             "/api/v1/datasets/<int:dataset_id>/snapshot": ["at=2099-01-01"],
             "/api/v1/gate": [f"dataset={self.name}"],
+            "/datasets/<int:dataset_id>/monitors/periods/new/": ["kind=excluded"],
+            "/jobs/<uuid:job_key>/monitors/periods/new/": ["kind=excluded"],
         }
         for route, view in routes():
-            short = re.sub(r"<\w+:(\w+)>", r"{\1}", route)
+            short = label_of(route)
             if "GET" in view.access_rule:
                 paths = list(self.filled(route)) or [None]
                 for (n, path), query in product(enumerate(paths), queries.get(route, [""])):
@@ -145,9 +164,19 @@ class Subjects:
                     )
                     yield f"{label} {n or ''}", "GET", path and f"{path}?{query}", None
             if "POST" in view.access_rule and route.startswith("/api/"):
-                path, body = self.posts().get(short, (None, None))
-                path = path or (next(self.filled(route)) if body else None)
+                path, body = posts.get(short, (None, None))
+                path = path or (next(self.filled(route), None) if body else None)
                 yield f"POST {short}", "POST", path, body
+
+    def pages(self):
+        for label, method, path, _ in self.requests():
+            if (
+                path
+                and method == "GET"
+                and label.split()[0].endswith("/")
+                and "export" not in label
+            ):
+                yield path
 
     def posts(self):
         def fresh():
@@ -159,6 +188,7 @@ class Subjects:
         [incident] = self.values("", "incident_id")
         dataset, job = "/api/v1/datasets/{dataset_id}", "/api/v1/jobs/{job_key}"
         files = {"files": [{"path": "a.yml", "text": json.dumps(self.definitions[2:])}]}
+        numbers, promised = count(20), contract(name="accounts_team", version="1.1.0")
         period = {"kind": "excluded", "starts_at": "2001-01-01", "ends_at": "2001-01-02"}
         bodies = {
             "/api/v1/lineage": fresh,
@@ -168,10 +198,18 @@ class Subjects:
             "/api/v1/definitions": lambda: files,
             "/api/v1/scans": lambda: {"source": "own"},
             "/api/v1/corrections": lambda: {
-                "upstream": self.hub,
-                "downstream": self.typical,
-                "wrong": True,
+                "upstream": self.catalog.name_of(next(numbers)),
+                "downstream": self.name,
             },
+            "/api/v1/corrections/{correction_id}/withdraw": dict,
+            "/api/v1/contracts/check": lambda: {"contract": promised},
+            "/api/v1/policies/{policy_id}": lambda: {"mode": "dry_run"},
+            "/api/v1/simulations": dict,
+            "/api/v1/runs/{run_id}/actions": lambda: {"action": "quarantine", "key": now()},
+            "/api/v1/incidents/{incident_id}/actions": lambda: {"action": "advise", "key": now()},
+            "/api/v1/lessons/{lesson_id}/remove": dict,
+            f"{dataset}/gate/{{action}}": lambda: {"reason": "Looking."},
+            f"{dataset}/suggested-classes": dict,
             "/api/v1/curation": lambda: {"datasets": [self.typical, self.hub], "owner": now()},
             "/api/v1/drills": lambda: {"fault": "failed-run", "dataset": self.name},
             "/api/v1/policies/controls": lambda: {"is_on": True},
@@ -184,16 +222,20 @@ class Subjects:
             bodies[f"{each}/monitors"] = lambda: {"sensitivity": "low"}
             bodies[f"{each}/monitors/preview"] = lambda: {"sensitivity": "high"}
             bodies[f"{each}/monitors/periods"] = lambda: period
+        revision = self.server.get(f"datasets/{self.typical}/history")["results"][0]["id"]
+        restore = (f"/api/v1/datasets/{self.typical}/history/{revision}/restore", dict)
         comment = (f"/api/v1/incidents/{incident}/comment", lambda: {"text": "Looking."})
         return {route: (None, body) for route, body in bodies.items()} | {
-            "/api/v1/incidents/{incident_id}/{action}": comment
+            "/api/v1/incidents/{incident_id}/{action}": comment,
+            f"{dataset}/history/{{revision_id}}/restore": restore,
         }
 
     def commands(self):
         """The arguments of each command that works on a running server, and ends."""
         folder = self.server.folder
-        recent = datetime.now(UTC) - timedelta(minutes=1)
-        (folder / "one.json").write_text(json.dumps(run_event(at=recent, outputs=["one"])))
+        with (folder / "runs.jsonl").open("w") as file:  # For a tenth of the datasets.
+            for number in range(0, self.catalog.sizes.datasets, 10):
+                print(json.dumps(new_run(self.catalog, number)), file=file)
         (folder / "defs.yml").write_text(json.dumps(list(self.catalog.definitions())))
         (folder / "a.odcs.yaml").write_text(contract(name="accounts_team"))
         return {
@@ -203,9 +245,11 @@ class Subjects:
             "drill": ["failed-run", self.name, "--quiet"],
             "flush": [],
             "gate": [self.name],
-            "import": ["one.json"],
+            "import": ["runs.jsonl"],
             "login-link": [],
+            "purge": ["--dry-run"],
             "replay": [],
+            "restore": [folder / "backup.dump"],
             "run": ["--job", "nothing", "--", "true"],
             "scan": ["own"],
             "simulate": [],

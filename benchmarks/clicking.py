@@ -1,0 +1,100 @@
+"""Sends each form that the pages offer, once, as a signed-in admin would."""
+
+import html
+import re
+import time
+from itertools import count
+from urllib.parse import urlsplit
+
+import httpx
+from django.conf import settings
+from django.urls import resolve
+
+from benchmarks.forms import forms_on
+from benchmarks.subjects import label_of
+from tests.contracts import contract
+
+ENDS_SOMETHING = re.compile("remove|delete|retire|revoke|withdraw|sign-out")
+COMPLAINT = re.compile(r'class="errorlist[^>]*>\s*<li>([^<]*)')
+
+PASSWORD = "a long enough pass phrase"
+
+
+def typed_values(subjects):
+    """By route, what is typed where any text would not do."""
+    from accounts.models import User
+
+    name, url, name_of = subjects.name, subjects.hook.url, subjects.catalog.name_of
+    reads, [report] = {"datasets": name}, subjects.values("", "report_id")
+    period = {"starts_at": "2001-01-01T10:00", "ends_at": "2001-01-01T11:00"}
+    planned = {"starts_at": "2099-01-01T10:00", "ends_at": "2099-01-01T11:00"}
+    return {
+        "/lineage/corrections/new/": {"upstream": name_of(5), "downstream": name},
+        "/settings/dashboards/new/": {"url": url, "secret": "key"},
+        "/dashboards/new/": reads,
+        "/dashboards/models/new/": reads,
+        "/dashboards/apis/new/": reads,
+        "/dashboards/metrics/new/": {"dataset": name, "expression": "count(order_id)"},
+        "/settings/sources/new/": {"url": subjects.warehouse, "include": "*_token"},
+        "/datasets/{dataset_id}/access/": {"team": subjects.values("", "team_id")[0]},
+        "/datasets/{dataset_id}/edit/": {"description": "Edited."},
+        "/settings/assigning/new/": {"match": "*_78", "owner": "Team 3"},
+        "/settings/naming/merge/": {"first": name_of(7), "second": name_of(8)},
+        "/settings/naming/rules/new/": {"match": "*_79", "environment": "staging"},
+        "/contracts/new/": {"text": contract(name=name_of(9))},
+        "/policies/new/": {"actions": "advise"},
+        "/settings/airflow/new/": {"url": url, "password": "token"},
+        "/datasets/{dataset_id}/checks/new/": {"column": "name", "columns": "name"},
+        "/reports/new/": reads,
+        "/reports/pages/new/": {"reports": report},
+        "/reports/maintenance/new/": {"reports": report, **planned},
+        "/slos/new/": {"subject": name_of(5), "target_percent": "99"},
+        "/settings/channels/new/{medium}/": {"address": url},
+        "/datasets/{dataset_id}/monitors/periods/new/": period,
+        "/jobs/{job_key}/monitors/periods/new/": period,
+        "/settings/password/": {"new_password1": PASSWORD, "new_password2": PASSWORD},
+        "/settings/people/new/": {"username": "dana", "email": "dana@example.com"},
+        "/sign-in/": {"username": User.objects.order_by("id")[0].username, "password": PASSWORD},
+    }
+
+
+class Admin:
+    def __init__(self, subjects):
+        self.subjects, self.numbers, self.figures = subjects, count(), {}
+        self.typed = typed_values(subjects)
+        self.http = httpx.Client(base_url=subjects.server.url, trust_env=False, timeout=600)
+        link = urlsplit(re.search(r"http\S+", subjects.server.run("login-link").stdout)[0]).path
+        self.send(next(forms_on(link, self.http.get(link).text)))
+
+    def send_forms(self, ending=False):
+        """Until no page offers a new one, as one form makes what the next acts on."""
+        tried, known = set(), None
+        while known != len(self.figures):
+            known = len(self.figures)
+            for path in self.subjects.pages():
+                for form in forms_on(path, self.http.get(path).text):
+                    is_due = isinstance(self.figures.get(self._label(form), ""), str)
+                    is_end = bool(ENDS_SOMETHING.search(f"{form.path} {[*form.values]}"))
+                    new = (form.path, *form.values) not in tried and "sign-out" not in form.path
+                    if is_due and is_end == ending and new:
+                        tried.add((form.path, *form.values))
+                        self.send(form)
+        if ending:
+            self.send(next(f for f in forms_on("/", self.http.get("/").text) if "out" in f.path))
+
+    def send(self, form):
+        values = form.values | {name: f"Made {next(self.numbers)}" for name in form.blanks}
+        values |= self.typed.get(self._label(form).removeprefix("POST "), {})
+        values["csrfmiddlewaretoken"] = self.http.cookies.get(settings.CSRF_COOKIE_NAME)
+        began = time.perf_counter()
+        answer = self.http.post(form.path, data=values)
+        took = (time.perf_counter() - began) * 1000
+        if complaint := COMPLAINT.search(answer.text):
+            took = f"refused: {html.unescape(complaint[1])}"
+        elif answer.status_code >= 400:
+            took = f"answers {answer.status_code}"
+        self.figures[self._label(form)] = took
+        self.subjects.server.settle()
+
+    def _label(self, form):
+        return f"POST {label_of('/' + resolve(urlsplit(form.path).path).route)}"
