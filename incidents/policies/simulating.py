@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from incidents.policies.deciding import HOUR, at_limit, at_overall_limit, schedu
 from incidents.policies.recording import in_words
 from incidents.policies.rules import Trigger
 from incidents.policies.sandbox import play, sandbox
-from incidents.policies.situations import is_watched, situation_of
+from incidents.policies.situations import is_watched, situation_of, situations_of_runs
 from incidents.policies.weighing import weigh
 from outbox.models import Site
 
@@ -88,11 +88,17 @@ def simulate(policies: Sequence[Policy], window: Window) -> Simulation:
     taken: dict[str, set[str]] = defaultdict(set)
     fired: dict[int | str, list[datetime]] = defaultdict(list)  # By policy, and by mode.
     overall = Controls.load().limit
+    ended = {subject for _, subject, policy in occasions if policy.trigger == Trigger.RUN_ENDED}
+    of_runs = situations_of_runs(ended, window.end)
     for at, subject, policy in sorted(occasions, key=lambda each: each[:2]):
         if time.monotonic() > stop_at:
             simulation.is_cut_short = True
             break
-        rule, whole = policy.rule, situation_of(policy.trigger, subject, at)
+        rule = policy.rule
+        if policy.trigger != Trigger.RUN_ENDED:
+            whole = situation_of(policy.trigger, subject, at)
+        elif whole := of_runs.get(subject):
+            whole = replace(whole, at=at, signals={})
         if not (whole and is_watched(whole) and (situation := whole.within(rule.scope))):
             continue
         keys, firings = taken[policy.mode], (fired[policy.id], fired[policy.mode])
