@@ -22,8 +22,6 @@ PASSWORD = "a long enough pass phrase"
 
 def typed_values(subjects):
     """By route, what is typed where any text would not do."""
-    from accounts.models import User
-
     name, url, name_of = subjects.name, subjects.hook.url, subjects.catalog.name_of
     reads, [report] = {"datasets": name}, subjects.values("", "report_id")
     period = {"starts_at": "2001-01-01T10:00", "ends_at": "2001-01-01T11:00"}
@@ -44,7 +42,7 @@ def typed_values(subjects):
         "/contracts/new/": {"text": contract(name=name_of(9))},
         "/policies/new/": {"actions": "advise"},
         "/settings/airflow/new/": {"url": url, "password": "token"},
-        "/datasets/{dataset_id}/checks/new/": {"column": "name", "columns": "name"},
+        "/datasets/{dataset_id}/checks/new/": {"columns": "id"},
         "/reports/new/": reads,
         "/reports/pages/new/": {"reports": report},
         "/reports/maintenance/new/": {"reports": report, **planned},
@@ -54,7 +52,6 @@ def typed_values(subjects):
         "/jobs/{job_key}/monitors/periods/new/": period,
         "/settings/password/": {"new_password1": PASSWORD, "new_password2": PASSWORD},
         "/settings/people/new/": {"username": "dana", "email": "dana@example.com"},
-        "/sign-in/": {"username": User.objects.order_by("id")[0].username, "password": PASSWORD},
     }
 
 
@@ -65,6 +62,10 @@ class Admin:
         self.http = httpx.Client(base_url=subjects.server.url, trust_env=False, timeout=600)
         link = urlsplit(re.search(r"http\S+", subjects.server.run("login-link").stdout)[0]).path
         self.send(next(forms_on(link, self.http.get(link).text)))
+
+    @property
+    def username(self):
+        return self.subjects.server.get("settings/people")["results"][0]["username"]
 
     def send_forms(self, ending=False):
         """Until no page offers a new one, as one form makes what the next acts on."""
@@ -80,6 +81,8 @@ class Admin:
                         tried.add((form.path, *form.values))
                         self.send(form)
         if ending:
+            self.typed["/sign-in/"] = {"username": self.username, "password": PASSWORD}
+            self.send(next(forms_on("/sign-in/", self.http.get("/sign-in/").text)))
             self.send(next(f for f in forms_on("/", self.http.get("/").text) if "out" in f.path))
 
     def send(self, form):

@@ -118,7 +118,9 @@ class Subjects:
         if re.search(r"dataset_id>/(scan|checks/new|gate/<|drift|profiles)", route):
             known["dataset_id"] = lambda: [self.scanned]
         if route.startswith("/shared/"):
-            known["secret"] = lambda: [unseal(each.sealed_secret) for each in Share.objects.all()[:1]]
+            known["secret"] = lambda: [
+                unseal(each.sealed_secret) for each in Share.objects.all()[:1]
+            ]
         if re.search("(page_id|secret)>/reports/", route):
             known["report_id"] = lambda: [StatusPage.objects.last().reports.first().pk]
         if name in known:

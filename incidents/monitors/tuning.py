@@ -1,6 +1,5 @@
 """What people have declared and taught about one dataset or job."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -58,13 +57,19 @@ def tunings_of(subjects: Collection[Subject]) -> dict[Subject, Tuning]:
     [column] = owner_of(next(iter(subjects)))
     # Few subjects are tuned, so a large batch reads them all rather than name itself.
     among = {f"{column}__in": subjects} if len(subjects) < 100 else {f"{column}__isnull": False}
-    found: dict[Subject, Tuning] = defaultdict(Tuning)
-    for settings in MonitorSettings.objects.filter(**among):
-        found[settings.dataset_id or str(settings.job_id)].settings = settings
+    found = {
+        each.dataset_id or str(each.job_id): Tuning(each)
+        for each in MonitorSettings.objects.filter(**among)
+    }
     for lesson in Lesson.objects.filter(**among).order_by("starts_at"):
-        found[lesson.dataset_id or str(lesson.job_id)].lessons.append(lesson)
-    return dict(found)
+        subject = lesson.dataset_id or str(lesson.job_id)
+        found.setdefault(subject, _untuned(subject)).lessons.append(lesson)
+    return found
 
 
 def tuning_of(subject: Subject) -> Tuning:
-    return tunings_of([subject]).get(subject) or Tuning(MonitorSettings(**owner_of(subject)))
+    return tunings_of([subject]).get(subject) or _untuned(subject)
+
+
+def _untuned(subject: Subject) -> Tuning:
+    return Tuning(MonitorSettings(**owner_of(subject)))

@@ -140,6 +140,13 @@ def test_an_excluded_period_withdraws_its_findings(api, loads):
     assert len(findings(api)) == 1
 
 
+def test_a_dataset_can_be_tuned_after_it_was_taught(api):
+    path = f"datasets/{api.id_of('orders')}/monitors"
+    post(api, f"{path}/periods", kind="paused", ends_at=minutes(DAY).isoformat())
+    post(api, path, sensitivity="low")
+    assert api.get(path)["settings"]["sensitivity"] == "low"
+
+
 def test_a_pause_is_unknown_and_ends_by_itself(api, clock, loads):
     path, end = f"datasets/{api.id_of('orders')}/monitors/periods", 3 * DAY
     loads(0)
