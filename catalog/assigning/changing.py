@@ -1,6 +1,5 @@
 """Saves an assigning rule, and brings what it covers, or covered, up to date."""
 
-import re
 from collections.abc import Callable
 
 from django.db import transaction
@@ -15,6 +14,7 @@ from catalog.assigning.jobs import refresh_owners
 from catalog.assigning.rules import CONDITIONS, conditions_of
 from catalog.defining import DefinitionForm
 from catalog.history.recording import Author
+from catalog.identity.rules import certain_text
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, AssigningRule, Change, Job
 
@@ -87,10 +87,7 @@ def _change(rule: AssigningRule, change: Callable[[], None], actor: Actor) -> No
 
 def _candidates(rule: AssigningRule) -> set[int]:
     datasets = Asset.objects.datasets()
-    for key, pattern in conditions_of(rule).items():
-        # The database folds only the case of ASCII.
-        certain = re.findall(r"[a-z0-9_]+", pattern.partition("[")[0])
-        datasets = datasets.filter(
-            **{f"{OCCURS_IN[key]}__icontains": max(certain, key=len, default="")}
-        )
+    for key in conditions_of(rule):
+        certain = certain_text(getattr(rule, key))
+        datasets = datasets.filter(**{f"{OCCURS_IN[key]}__icontains": certain})
     return set(datasets.values_list("id", flat=True).distinct())

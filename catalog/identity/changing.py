@@ -100,9 +100,8 @@ def change_rules(change: Callable[[], object], action: str, subject: str, actor:
     audit(actor, action, subject)
 
     facts, asset_ids, now = Facts(), set(), timezone.now()
-    for key, asset_id, *name in DatasetName.objects.values_list(
-        "key", "asset_id", "namespace", "name"
-    ):
+    names = DatasetName.objects.filter(before.may_differ(after))
+    for key, asset_id, *name in names.values_list("key", "asset_id", "namespace", "name"):
         if _verdict(before, *name) != _verdict(after, *name):
             facts.add_dataset(Name(str(key), name[0], name[1]))
             asset_ids.add(asset_id)

@@ -1,8 +1,12 @@
 """Applies a team's naming rules and namespace aliases to names."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from django.db.models import Q
+from django.forms import model_to_dict
 
 from catalog.models import NamespaceAlias, NamingRule
 from catalog.parsing import names
@@ -57,10 +61,28 @@ class Rules:
             (a, b) for a, b in facts.same_datasets if environment(a) == environment(b)
         }
 
+    def may_differ(self, other: "Rules") -> Q:
+        """Holds for each name that the two could see differently."""
+        aliases = self.aliases.items() ^ other.aliases.items()
+        condition = Q(namespace__in=[alias for alias, _ in aliases])
+        own, others = ([model_to_dict(rule) for rule in each.rules] for each in (self, other))
+        for rule in (*own, *others):
+            if (rule in own) != (rule in others):
+                condition |= Q(
+                    name__icontains=certain_text(rule["match"]),
+                    namespace__icontains=certain_text(rule["namespace"]),
+                )
+        return condition
+
     def _matching(self, namespace: str, name: str) -> Iterator[NamingRule]:
         for rule in self.rules:
             if _fits(name, rule.match) and _fits(namespace, rule.namespace or "*"):
                 yield rule
+
+
+def certain_text(pattern: str) -> str:
+    """Text that each match holds, for the database to look for. It folds only ASCII's case."""
+    return max(re.findall(r"\w+", pattern.partition("[")[0], re.ASCII), key=len, default="")
 
 
 def _fits(text: str, pattern: str) -> bool:

@@ -200,6 +200,17 @@ def test_rules_assign_now_and_in_future(api, clock):
     assert [api.get(path)[key] for key in ("owner", "tier")] == ["Grace", None]
 
 
+@pytest.mark.parametrize("name", ["db.Straße_ost", "db.ÉTÉ", "db.Plain"])
+def test_a_rule_reaches_names_that_were_there_before_it(api, name):
+    api.send(run_event(outputs=[name, "db.other"]))
+    api.apply(f"""
+    - {{rule: whose, match: '*{name[3:].lower()}', owner: Ada}}
+    - {{rule: where, match: '*{name[3:].lower()}', environment: staging}}
+    """)
+    changed = Asset.objects.filter(owner="Ada", environment="staging")
+    assert [each.name for each in changed] == [name]
+
+
 def test_a_rule_by_dbt_folder(api):
     import_set(api, "parser-v12-duckdb")
     api.apply("{rule: staging, folder: staging/, owner: Modellers}")
