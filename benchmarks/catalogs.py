@@ -50,7 +50,7 @@ class Sizes:
     datasets: int = 100_000
     columns: int = 2_000_000
     runs: int = 5_000_000
-    seed: int = 1
+    seed: int = int(os.environ.get("BENCHMARK_SEED", 1))
 
 
 class Catalog:

@@ -58,6 +58,7 @@ class RunQuerySet(VisibleQuerySet["Run"]):
 
 
 _DRAWN = ("state", "is_lost", "is_step", "is_echo", "environment")
+_LEARNED_FROM = ("id", "started_at", "interval_start", "execution", "is_production", "is_stream")
 
 
 class Run(models.Model):
@@ -97,9 +98,10 @@ class Run(models.Model):
 
     class Meta:
         indexes = [
-            # With what they include, this and `run_not_succeeded` draw a heatmap by themselves.
+            # With what they include, this and `run_not_succeeded` draw a heatmap by themselves;
+            # and this one gives the monitors a job's history.
             models.Index(
-                fields=["job", "happened_at"], include=["started_at", *_DRAWN], name="run_of_job"
+                fields=["job", "happened_at"], include=[*_DRAWN, *_LEARNED_FROM], name="run_of_job"
             ),
             models.Index(fields=["happened_at", "id"], name="run_by_time"),
             models.Index(
@@ -211,7 +213,10 @@ class Access(models.Model):
             models.Index(
                 fields=["name", "loaded_at"],
                 condition=Q(loaded_at__isnull=False),
-                include=["row_count"],
+                include=[
+                    *("row_count", "interval_start", "renews", "replaces"),
+                    *("job", "activity_id", "is_stream"),
+                ],
                 name="access_loads",
             ),
             models.Index(

@@ -11,9 +11,15 @@ from catalog import sql
 from incidents.detection import measures, volume
 from incidents.detection.series import DAY, Vector
 
+# Only what the indexes include, since one subject's rows lie far apart in their tables.
+_OF_LOADS = "loaded_at, row_count, interval_start, renews, replaces, job_id, activity_id, is_stream"
+_OF_RUNS = """
+    id, happened_at, started_at, interval_start, state, execution, is_production, is_stream,
+    is_step, is_echo
+"""
 # Numbers travel as packed doubles, which NumPy reads in place: thousands of Python floats for
 # each dataset would cost more than judging it.
-LOADS = """
+LOADS = f"""
     SELECT asked.asset_id, packed.*
     FROM unnest(%(assets)s::bigint[], %(since)s::timestamptz[]) AS asked (asset_id, since),
     LATERAL (
@@ -32,12 +38,14 @@ LOADS = """
         FROM catalog_datasetname AS name,
         LATERAL (
             (
-                SELECT * FROM catalog_access WHERE name_id = name.key AND loaded_at < asked.since
+                SELECT {_OF_LOADS} FROM catalog_access
+                WHERE name_id = name.key AND loaded_at < asked.since
                 ORDER BY loaded_at DESC
                 LIMIT %(history)s
             )
             UNION ALL
-            SELECT * FROM catalog_access WHERE name_id = name.key AND loaded_at >= asked.since
+            SELECT {_OF_LOADS} FROM catalog_access
+            WHERE name_id = name.key AND loaded_at >= asked.since
         ) AS load
         WHERE name.asset_id = asked.asset_id
         HAVING count(*) > 0
@@ -80,7 +88,7 @@ EARLIER_HOURS = """
     ) AS found (at)
 """
 # An attempt that failed and was tried again is not its execution's outcome.
-RUNS = """
+RUNS = f"""
     SELECT asked.job_id::text, packed.*
     FROM unnest(%(jobs)s::uuid[], %(since)s::timestamptz[]) AS asked (job_id, since),
     LATERAL (
@@ -94,12 +102,14 @@ RUNS = """
         )
         FROM (
             (
-                SELECT * FROM catalog_run WHERE job_id = asked.job_id AND happened_at < asked.since
+                SELECT {_OF_RUNS} FROM catalog_run
+                WHERE job_id = asked.job_id AND happened_at < asked.since
                 ORDER BY happened_at DESC
                 LIMIT %(history)s
             )
             UNION ALL
-            SELECT * FROM catalog_run WHERE job_id = asked.job_id AND happened_at >= asked.since
+            SELECT {_OF_RUNS} FROM catalog_run
+            WHERE job_id = asked.job_id AND happened_at >= asked.since
         ) AS run
         WHERE is_production AND NOT is_stream AND NOT is_step AND CASE state
             WHEN 'failed' THEN NOT is_echo AND NOT EXISTS (
