@@ -15,8 +15,10 @@ from catalog.checks.terms import terms_of
 from catalog.models import (
     Asset,
     CheckRule,
+    DatasetName,
     Health,
     Promise,
+    QueuedEvent,
     Result,
     Status,
 )
@@ -30,12 +32,11 @@ UNJUDGED = """
     WHERE asset_id = ANY(%(ids)s::bigint[]) GROUP BY asset_id
 """
 SET_ASIDE = """
-    SELECT queued.event_id
+    SELECT queued.event_id, named.asset_id
     FROM catalog_queuedevent AS queued,
-    LATERAL (SELECT body FROM catalog_event WHERE id = queued.event_id OFFSET 0) AS event
-    WHERE queued.reason <> '' AND EXISTS (
-        SELECT FROM unnest(%(names)s::bytea[]) AS name WHERE position(name IN event.body) > 0
-    )
+    LATERAL (SELECT body FROM catalog_event WHERE id = queued.event_id OFFSET 0) AS event,
+    unnest(%(ids)s::bigint[], %(names)s::bytea[]) AS named (asset_id, name)
+    WHERE queued.reason <> '' AND position(named.name IN event.body) > 0
     LIMIT 1
 """
 
@@ -49,7 +50,7 @@ class Doubt(NamedTuple):
 
 def doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reason]:
     """`ids` are of the dataset and those upstream."""
-    found = [*_of_checks(dataset, ids, now), *_of_contracts(ids)]
+    found = [*_of_checks(dataset, ids, now), *_of_contracts(ids), *_of_set_aside(dataset, ids)]
     # A table that was dropped after use will never be checked again.
     upstream = Asset.objects.filter(id__any={each.asset_id for each in found}, dropped_at=None)
     prefixes = {id_: f"Upstream: {name}: " for id_, name in upstream.values_list("id", "name")}
@@ -58,7 +59,6 @@ def doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reas
         if asset_id in prefixes:
             yield Reason(kind, prefixes[asset_id] + text, "unknown", can_pass)
     yield from _could_not_run(dataset, ids)
-    yield from _set_aside(dataset)
 
 
 def _of_checks(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Doubt]:
@@ -123,9 +123,12 @@ def _could_not_run(dataset: Asset, ids: Collection[int]) -> Iterator[Reason]:
         yield Reason("check_error", text, "unknown")
 
 
-def _set_aside(dataset: Asset) -> Iterator[Reason]:
-    named = dataset.names.values_list("name", flat=True)
-    names = [msgspec.json.encode(name)[1:-1] for name in named]
-    for (event_id,) in sql.query(SET_ASIDE, names=names):
-        text = f"Event {event_id} names it, and could not be applied."
-        yield Reason("set_aside", text, "unknown")
+def _of_set_aside(dataset: Asset, ids: Collection[int]) -> Iterator[Doubt]:
+    if not QueuedEvent.objects.exclude(reason="").exists():
+        return
+    is_kept = Q(asset=dataset) | Q(asset__dropped_at=None)
+    named = DatasetName.objects.filter(is_kept, asset__id__any=ids).values_list("asset", "name")
+    asset_ids = [asset_id for asset_id, _ in named]
+    as_in_json = [msgspec.json.encode(name)[1:-1] for _, name in named]
+    for event_id, asset_id in sql.query(SET_ASIDE, ids=sql.as_array(asset_ids), names=as_in_json):
+        yield Doubt(asset_id, "set_aside", f"Event {event_id} names it, and could not be applied.")

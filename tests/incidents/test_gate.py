@@ -141,7 +141,9 @@ def test_no_answer_is_not_a_yes(api, clock):
     waiting = api.get("gate", dataset="orders", after=timezone.now().isoformat())
     assert (waiting["answer"], waiting["is_settled"]) == ("unknown", False)
     QueuedEvent.objects.update(reason="It broke the parser.")
-    assert gate(api, "orders") == ("unknown", "set_aside")
+    assert gate(api, "orders") == gate(api, "mart") == ("unknown", "set_aside")
+    assert api.get("gate", dataset="mart")["reasons"][0]["text"].startswith("Upstream: orders: ")
+    assert "set_aside" not in gate(api, "other")
 
 
 def test_a_partition_is_judged_by_its_own_load_and_checks(api, clock):
