@@ -94,6 +94,13 @@ def closed_to(actor: Actor) -> QuerySet[Asset]:
     return restricted().exclude(id__in=granted.values("dataset")).exclude(is_owner)
 
 
+def is_closed_to(actor: Actor, dataset: Asset) -> bool:
+    return (
+        dataset.sensitivity == Sensitivity.RESTRICTED
+        and closed_to(actor).filter(id=dataset.id).exists()
+    )
+
+
 def may_see_datasets(actor: Actor, datasets: Collection[int] | QuerySet[Any]) -> bool:
     """Whether all of them are open."""
     concerned = list(restricted().filter(id__in=datasets).only("namespace", "name"))

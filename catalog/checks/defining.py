@@ -51,7 +51,8 @@ def save_rule(rule: CheckRule, actor: Actor, by_yaml: bool = False) -> bool:
     if stored:
         rule.id, old = stored.id, terms_of(stored)
         is_same_sql = (old.query, old.where, old.other) == (terms.query, terms.where, terms.other)
-        rule.is_approved |= stored.is_approved and (old == terms if is_probe else is_same_sql)
+        is_same = (old, stored.every) == (terms, rule.every)
+        rule.is_approved |= stored.is_approved and (is_same if is_probe else is_same_sql)
         compared = ("terms", "every", "is_approved", "is_set_by_yaml", "retired_at")
         if all(getattr(stored, name) == getattr(rule, name) for name in compared):
             return False

@@ -1,5 +1,6 @@
 """Stores a contract's version, and binds its objects to datasets, monitors and checks."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
@@ -13,6 +14,7 @@ from accounts.audit import audit
 from accounts.roles import Role
 from catalog import sql
 from catalog.assets.names import AmbiguousDataset, NoSuchDataset, find_dataset
+from catalog.assets.restricting import closed_to, require
 from catalog.checks.defining import retire_rules, save_rule
 from catalog.checks.forms import CheckForm
 from catalog.consumers.advising import advise
@@ -92,7 +94,7 @@ def bind_waiting(now: datetime) -> None:
 
 
 def withdraw(promise: Promise, actor: Actor, now: datetime) -> None:
-    retire_rules(CheckRule.objects.filter(check_key__in=promise.check_keys, retired_at=None), actor)
+    _retire_checks(promise.check_keys, actor)
     _judge_again(promise, now)
     promise.delete()
 
@@ -199,11 +201,14 @@ def _define_checks(promise: Promise, rules: list[Rule], actor: Actor) -> None:
             keys.append(UUID(str(check.check_key)))
         else:
             rule.problem = str(next(iter(form.errors.values()))[0])
-    dropped = CheckRule.objects.filter(
-        check_key__in={*promise.check_keys} - {*keys}, retired_at=None
-    )
-    retire_rules(dropped, actor)
+    _retire_checks({*promise.check_keys} - {*keys}, actor)
     promise.check_keys = keys
+
+
+def _retire_checks(keys: Collection[UUID], actor: Actor) -> None:
+    rules = CheckRule.objects.filter(check_key__in=keys, retired_at=None)
+    require(actor is BINDER or not rules.filter(name__asset__in=closed_to(actor)).exists())
+    retire_rules(rules, actor)
 
 
 def _judge_again(promise: Promise, now: datetime) -> None:

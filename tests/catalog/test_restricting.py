@@ -14,7 +14,7 @@ from accounts.models import AuditEntry, Team, User
 from accounts.tokens import create_token
 from catalog.checks.defining import approve_rule
 from catalog.checks.forms import CheckForm
-from catalog.models import Asset, CheckRule, Event, Job, Release, Run, Scan
+from catalog.models import Asset, CheckRule, Contract, Event, Job, Release, Run, Scan
 from catalog.warehouses import scheduling
 from incidents.alerts.digests import send_digests
 from incidents.models import Decision, Digest, Finding, Follow, Incident, Policy
@@ -216,6 +216,38 @@ def test_the_totals_of_a_reconciliation_are_withheld(api):
     others += [f"/{run}/compare/", f"/incidents/{finding.incident_id}/postmortem.md"]
     assert [path for path in showing if total.search(api.client.get(path).content)] == showing
     assert not [path for path in showing + others if total.search(ana.get(path).getvalue())]
+
+
+def test_only_those_with_access_can_take_its_checks_away(api, monkeypatch, tmp_path):
+    monkeypatch.setattr(scheduling, "wake_scanner", lambda source_id: None)
+    engine = DuckDB(tmp_path)
+    engine.run("CREATE TABLE cards AS SELECT 7 AS pin, now() AS paid_at")
+    cards = "dataset: cards\nsensitivity: restricted\nowner: olga\n"
+    checked = f"{cards}checks: [{{not_null: pin}}]\ndrift: [pin]\n"
+    engine.attach(api, f"---\n{checked}")
+    engine.scan()
+    unchecked = {"name": "cards", **dict.fromkeys(ORDERS)}
+    api.apply(contract(pin={"unique": True}, **unchecked))
+    live, editor = (
+        CheckRule.objects.filter(retired_at=None),
+        InProcessApi(create_token("ci", "editor", OPERATOR)),
+    )
+
+    assert editor.apply(checked)[0].endswith("unchanged")
+    for text in (
+        f"{cards}drift: [pin]",
+        f"{cards}checks: [{{not_null: pin}}]",
+        f"{checked}time_column: paid_at",
+    ):
+        assert "Only those with access" in editor.try_apply(text).json()["detail"]
+    assert editor.try_apply(contract(pin="integer", **unchecked)).status_code == 403
+    delete = f"/contracts/{Contract.objects.get().id}/delete/"
+    assert person("ed", "editor").post(delete).status_code == 403
+    assert live.count() == 3
+
+    api.apply(cards)
+    assert person("olga", "editor").post(delete).status_code == 302
+    assert live.count() == 0
 
 
 def test_only_those_with_access_can_count_its_values_with_a_check(api, monkeypatch, tmp_path):

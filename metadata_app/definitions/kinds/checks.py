@@ -13,6 +13,9 @@ from metadata_app.definitions.documents import Value, advice
 from metadata_app.definitions.kinds.context import Context, boolean_in, texts_in, validate
 
 SCAN_KEYS = ("checks", "drift", "time_column", "profile", "reference")
+NEEDS_ACCESS = (
+    "It is restricted. Only those with access may remove its checks or change how it is scanned."
+)
 # Other spellings, from dbt and Soda.
 KIND_SPELLINGS = {"custom": "sql", "custom_sql": "sql", "reconcile": "reconciliation"}
 KEY_SPELLINGS = {
@@ -26,7 +29,9 @@ KEY_SPELLINGS = {
 SHORT_FORMS = {"sql": "query", "reconciliation": "other", "row_count": "min"}
 
 
-def apply_scanning(given: dict[str, Value], dataset: Asset, context: Context) -> bool:
+def apply_scanning(
+    given: dict[str, Value], dataset: Asset, is_closed: bool, at: Value, context: Context
+) -> bool:
     """What YAML set before and no longer mentions is removed; what people added is kept."""
     own = CheckRule.objects.filter(name__asset=dataset, is_set_by_yaml=True, retired_at=None)
     plan = ScanPlan.objects.filter(name__asset=dataset).exclude(set_by_yaml=[]).first()
@@ -40,10 +45,12 @@ def apply_scanning(given: dict[str, Value], dataset: Asset, context: Context) ->
             if rules.setdefault(str(rule.check_key), rule) is not rule:
                 raise entry.problem("This check is given twice. Give one of them a `name`.")
     changes = [save_rule(rule, context.actor, by_yaml=True) for rule in rules.values()]
-    changes.append(retire_rules(list(own.exclude(check_key__in=rules)), context.actor))
-    if name := place[0] if place and given else plan and plan.name:
-        changes.append(_apply_plan(given, name, context))
-    return any(changes)
+    is_pruned = retire_rules(list(own.exclude(check_key__in=rules)), context.actor)
+    name = place[0] if place and given else plan and plan.name
+    is_replanned = _apply_plan(given, name, context) if name else False
+    if is_closed and (is_pruned or is_replanned):
+        raise at.problem(NEEDS_ACCESS)
+    return any(changes) or is_pruned or is_replanned
 
 
 def _rules_in(entry: Value, dataset: Asset, context: Context) -> list[CheckRule]:

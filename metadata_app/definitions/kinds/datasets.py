@@ -9,6 +9,7 @@ from catalog.assets.curating import (
 )
 from catalog.assets.forms import ColumnForm, CurationForm
 from catalog.assets.names import named_exactly, reference_to
+from catalog.assets.restricting import is_closed_to
 from catalog.assets.written import Values, set_values, values_of
 from catalog.models import Asset
 from headwater.redaction import redact_text
@@ -53,9 +54,10 @@ def apply_dataset(document: Value, context: Context) -> tuple[str, bool]:
             raise freshness.problem("Give warn_after, error_after, by or cron.")
         times, ages = {key: rules.pop(key) for key in TIMES if key in rules}, AGES
         given |= rules
+    is_closed = is_closed_to(context.actor, dataset)  # Before this document can restrict it.
     is_curated = _curate(dataset, given, ages, reference, context)
     is_tuned = apply_monitors(dataset, monitors, times, reference, context)
-    is_rescanned = apply_scanning(scanning, dataset, context)
+    is_rescanned = apply_scanning(scanning, dataset, is_closed, reference, context)
     return dataset.name + note, bool(is_curated or note or is_tuned or is_rescanned)
 
 
