@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.models import User
-from catalog.assets.curating import DurationField, RunbookField
+from catalog.fields import DurationField, RunbookField
 from catalog.models import Health
 from catalog.wording import duration_in_words
 from incidents import lifecycle

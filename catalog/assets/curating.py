@@ -1,11 +1,9 @@
 """Saves what people write about a dataset."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
-from django.core.validators import URLValidator
 from django.db import transaction
 from django.utils import timezone
 
@@ -23,30 +21,8 @@ from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import ENVIRONMENTS, dataset_name
 from catalog.warehouses.privacy import purge_values
-from catalog.wording import duration_in_words, parse_duration
 
 ONLY_ITS_OWNER = "Only its owner or an admin may change the owner or class of a restricted dataset."
-
-
-class DurationField(forms.CharField):
-    def to_python(self, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value  # A disabled field's stored value.
-        try:
-            return parse_duration(value) if value.strip() else None
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
-
-    def prepare_value(self, value: Any) -> Any:
-        return duration_in_words(value, units=4) if value and not isinstance(value, str) else value
-
-
-class RunbookField(forms.URLField):
-    def __init__(self, **options: Any) -> None:
-        web_only = [URLValidator(["http", "https"])]
-        super().__init__(
-            required=False, max_length=1_000, assume_scheme="https", validators=web_only, **options
-        )
 
 
 def environment_from(text: str) -> str:

@@ -7,10 +7,11 @@ from django import forms
 from django.contrib.postgres.forms import SimpleArrayField
 
 from accounts.actors import Actor
-from catalog.assets.curating import DurationField, RunbookField, curation_of, environment_from
+from catalog.assets.curating import curation_of, environment_from
 from catalog.assets.names import NoSuchDataset, find_dataset, reference_to
 from catalog.assets.placeholders import is_placeholder
 from catalog.assets.written import Values, column_key, stated
+from catalog.fields import DurationField, RunbookField
 from catalog.models import Asset
 from catalog.models.assets import Sensitivity, Tier
 from headwater.redaction import redact_text

@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.access import Request, allow
 from accounts.roles import EDITORS
-from catalog.assets.curating import DurationField, curation_of, save_curation
+from catalog.assets.curating import curation_of, save_curation
 from catalog.assets.editing import (
     MOST_AT_ONCE,
     Conflict,
@@ -36,6 +36,7 @@ from catalog.assets.lookup import get_dataset
 from catalog.assets.owning import known_owners
 from catalog.assets.restricting import may_see_dataset
 from catalog.assets.written import stated
+from catalog.fields import DurationField
 from catalog.models import Asset
 from catalog.search.searching import Search
 from catalog.wording import counted

@@ -7,12 +7,12 @@ from django.utils import timezone
 
 from accounts.actors import Actor
 from catalog import sql
-from catalog.assets.curating import DurationField
 from catalog.assets.forms import OwnerField, TierField
 from catalog.assets.refreshing import refresh_assets
 from catalog.assigning.jobs import refresh_owners
 from catalog.assigning.rules import CONDITIONS, conditions_of
 from catalog.defining import DefinitionForm
+from catalog.fields import DurationField
 from catalog.history.recording import Author
 from catalog.identity.rules import certain_text
 from catalog.ingest.waking import wake_worker

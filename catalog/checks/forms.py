@@ -7,17 +7,16 @@ from typing import Any
 from django import forms
 
 from accounts.actors import Actor
-from catalog.assets.curating import DurationField
 from catalog.assets.names import NoSuchDataset, find_dataset, reference_to
 from catalog.assets.restricting import Restricted, closed_to
 from catalog.checks.defining import LONGEST_TITLE, new_rule
 from catalog.checks.terms import THRESHOLD, Terms, terms_of
+from catalog.fields import DurationField, LinesField
 from catalog.models import Asset, CheckRule, DatasetName, Source
 from catalog.parsing.digests import key_of
 from catalog.parsing.times import parse_time
 from catalog.warehouses.connecting import place_of
 from catalog.warehouses.dialects import DIALECTS
-from catalog.warehouses.forms import LinesField
 from catalog.warehouses.tables import WarehouseError
 
 # Each kind's words, and the fields that it takes beside the common ones.

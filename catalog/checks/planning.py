@@ -11,10 +11,10 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog.checks.defining import new_rule, retire_rules, save_rule
 from catalog.checks.terms import Terms
+from catalog.fields import LinesField
 from catalog.models import Asset, CheckRule, DatasetName, ScanPlan, Source, SourceTable
 from catalog.models.warehouses import DRIFT
 from catalog.parsing.times import parse_time
-from catalog.warehouses.forms import LinesField
 from catalog.warehouses.tables import TableColumn
 
 PLAN_FIELDS = ("time_column", "profile", "reference_from", "reference_to")

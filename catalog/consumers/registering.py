@@ -9,11 +9,11 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.audit import audit
 from catalog.assets.audiences import MAX_NAME_LENGTH, audience_named
-from catalog.assets.curating import DurationField
 from catalog.assets.owning import speaks_for
 from catalog.contracts.applying import apply_contract
 from catalog.contracts.checking import fields_of
 from catalog.contracts.drafting import draft_of, promised_age
+from catalog.fields import DurationField
 from catalog.ingest.waking import wake_worker
 from catalog.lineage.writing import define_sources
 from catalog.models import Asset, Change, Kind, Promise, Registration

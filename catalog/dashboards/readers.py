@@ -6,33 +6,23 @@ from django import forms
 from django.db import transaction
 
 from catalog.dashboards.defining import AssetForm, MappingField
+from catalog.fields import NamesField
 from catalog.lineage.derivations import define_queries
 from catalog.lineage.writing import define_sources
 from catalog.models import Asset, Kind, Reader
 from catalog.parsing.facts import ColumnLink
 from catalog.parsing.queries import VALUE, Query, dialect_of
 
-MAX_QUERIES = 200
+MAX_QUERIES, MAX_READ = 200, 5_000
 READ = ("metrics", "datasets", "queries", "versions")
-
-
-class LinesField(forms.CharField):
-    widget = forms.Textarea(attrs={"rows": 2})
-
-    def to_python(self, value: Any) -> Any:
-        lines = value if isinstance(value, list) else (value or "").splitlines()
-        return [line.strip() for line in lines if line.strip()]
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list) else value
 
 
 class DashboardForm(AssetForm):
     kind = Kind.DASHBOARD
 
     url = forms.URLField(required=False, max_length=2_000, label="Address", assume_scheme="https")
-    metrics = LinesField(required=False, help_text="The metrics that it shows, one a line.")
-    datasets = LinesField(required=False, help_text="Datasets that it reads whole, one a line.")
+    metrics = NamesField(MAX_READ, rows=2, help_text="The metrics that it shows, one a line.")
+    datasets = NamesField(MAX_READ, rows=2, help_text="Datasets that it reads whole, one a line.")
     queries = MappingField(
         required=False,
         help_text="A title, a colon and a SELECT. Indent the lines that continue one.",

@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.encryption import WrongKey, seal, unseal
-from catalog.assets.curating import DurationField
+from catalog.fields import DurationField, LinesField
 from catalog.ingest.waking import wake_worker
 from catalog.models import Change, CheckRule, DatasetName, ScanPlan, Source
 from catalog.parsing.names import dataset_name
@@ -34,24 +34,6 @@ BILLED_DEFAULTS = DEFAULTS | {
 }
 SCAN_ROWS = (("", "Unless the warehouse bills for it"), ("true", "Yes"), ("false", "No"))
 COMPARED = ("name", "namespace", "is_namespace_given", "include", "exclude", *DEFAULTS)
-
-
-class LinesField(forms.CharField):
-    """A list: one entry a line in the browser."""
-
-    def __init__(self, max_lines: int = 100, **options: Any) -> None:
-        super().__init__(widget=forms.Textarea(attrs={"rows": 3}), **options)
-        self.max_lines = max_lines
-
-    def to_python(self, value: Any) -> Any:
-        if not isinstance(value, list):
-            value = [line.strip() for line in (value or "").splitlines() if line.strip()]
-        if len(value) > self.max_lines or any(len(line) > 1_000 or "\0" in line for line in value):
-            raise forms.ValidationError(f"Give at most {self.max_lines:,}, each of plain text.")
-        return value
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(value) if isinstance(value, list) else value
 
 
 class SecretText(forms.Textarea):

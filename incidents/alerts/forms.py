@@ -5,7 +5,7 @@ from django import forms
 
 from accounts.actors import Actor
 from accounts.audit import audit
-from catalog.assets.curating import DurationField, RunbookField
+from catalog.fields import DurationField, RunbookField
 from incidents.models import Escalation, Route
 from outbox.models import Channel
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.audit import audit
-from catalog.assets.curating import DurationField
 from catalog.assets.owning import speaks_for
+from catalog.fields import DurationField
 from catalog.ingest.waking import wake_worker
 from catalog.models import Asset, Change
 from incidents.models import Override, Quarantine

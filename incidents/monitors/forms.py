@@ -11,7 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.actors import Actor
-from catalog.assets.curating import DurationField, curation_of, save_curation
+from catalog.assets.curating import curation_of, save_curation
+from catalog.fields import DurationField
 from catalog.models import Asset, Job, Kind
 from incidents.detection.freshness import Freshness
 from incidents.models import Lesson, LessonKind, MonitorSettings

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 from django import forms
 
-from catalog.assets.curating import DurationField
+from catalog.fields import DurationField
 from catalog.wording import duration_in_words
 from incidents.policies.actions import VERBS
 from incidents.policies.rules import ROLLBACK, Order, Verb

@@ -14,8 +14,8 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import Team
 from catalog import sql
-from catalog.assets.curating import DurationField
 from catalog.assets.names import NoSuchDataset, find_dataset
+from catalog.fields import DurationField, NamesField
 from catalog.models import Asset, State
 from incidents.models import Mode, Policy
 from incidents.policies.conditions import MAX_LENGTH, BadCondition, check_values, compiled
@@ -26,16 +26,6 @@ from incidents.policies.switching import look_again, may_change
 
 MOST_POLICIES, MOST_IN_SCOPE = 1_000, 200
 LONGEST_WAIT = timedelta(days=1)
-
-
-class LinesField(forms.CharField):
-    widget = forms.Textarea({"rows": 1})
-
-    def clean(self, value: Any) -> list[str]:
-        lines = list(dict.fromkeys(filter(None, map(str.strip, super().clean(value).splitlines()))))
-        if len(lines) > MOST_IN_SCOPE:
-            raise forms.ValidationError(f"Give at most {MOST_IN_SCOPE}; or use a tag.")
-        return lines
 
 
 class PolicyForm(forms.Form):
@@ -54,13 +44,14 @@ class PolicyForm(forms.Form):
         required=False, max_length=100, help_text="For a schedule, such as 0 6 * * *."
     )
     after = DurationField(required=False, label="Wait", help_text="Before deciding, such as 30m.")
-    teams = LinesField(
-        required=False,
+    teams = NamesField(
+        MOST_IN_SCOPE,
+        rows=1,
         label="Only datasets of these teams",
         help_text="One a line, here and below. With none of the three, it covers everything.",
     )
-    tags = LinesField(required=False, label="Only with one of these tags")
-    datasets = LinesField(required=False, label="Only these datasets")
+    tags = NamesField(MOST_IN_SCOPE, rows=1, label="Only with one of these tags")
+    datasets = NamesField(MOST_IN_SCOPE, rows=1, label="Only these datasets")
     condition = forms.CharField(
         required=False,
         max_length=MAX_LENGTH,
