@@ -10,6 +10,7 @@ from accounts.actors import Actor
 from catalog import sql
 from catalog.assets.curating import ONLY_ITS_OWNER, curation_of, may_change, save_curations
 from catalog.assets.names import NoSuchDataset, find_dataset
+from catalog.assets.placeholders import is_placeholder
 from catalog.assets.written import column_key, set_values
 from catalog.models import Asset, Curation, DatasetName
 from catalog.models.assets import Sensitivity
@@ -121,6 +122,8 @@ def _column(row: Row, shown: dict[str, Cells]) -> str:
 def _cleaned(name: str, text: str) -> str:
     if len(text) > LONGEST[name]:
         raise BadSheet(f"{name}: over {LONGEST[name]:,} characters.")
+    if name == "owner" and is_placeholder(text):
+        raise BadSheet(f"owner: '{text}' is a placeholder. Name a team or a person.")
     if name == "sensitivity":
         if text.lower() not in Sensitivity.values:
             raise BadSheet(f"sensitivity: '{text}' is not one of {', '.join(Sensitivity.values)}.")

@@ -75,6 +75,7 @@ def test_a_sheet_as_people_save_it(api, name, content):
         ("orders,phone,,x", "owners.csv, row 4: column: the dataset has no column 'phone'"),
         ("orders,,Finance", "owners.csv, row 4: owner: it differs from owners.csv, row 2"),
         ("orders,,,,,secret", "owners.csv, row 4: sensitivity: 'secret' is not one of"),
+        ("orders,email,TBD", "owners.csv, row 4: owner: 'TBD' is a placeholder"),
         (",,Sales", "owners.csv, row 4: dataset: it is empty"),
         ("orders,,,One, two,,,three", "owners.csv, row 4: it has more cells than the header"),
         ('orders,,,"Never closed\n-x,,Sales', "owners.csv, row 4: unexpected end of data"),
