@@ -158,6 +158,10 @@ def run_now(request: Request, dataset_id: int) -> HttpResponse:
     if not (place := place_of(dataset)):
         return refuse(request, 409, NO_SOURCE)
     if tab == "profile":
+        require(may_see_dataset(request.actor, dataset))
+        forbidding = ScanPlan.objects.filter(profile=False, set_by_yaml__contains=["profile"])
+        if forbidding.filter(name=place[0]).exists():
+            return refuse(request, 409, "YAML says never to profile it. Change that there.")
         ScanPlan.objects.update_or_create(name=place[0], defaults={"profile": True})
         SourceTable.objects.filter(name=place[0]).update(profiled_at=None)
     else:

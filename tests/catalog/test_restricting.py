@@ -242,12 +242,16 @@ def test_only_those_with_access_can_take_its_checks_away(api, monkeypatch, tmp_p
         assert "Only those with access" in editor.try_apply(text).json()["detail"]
     assert editor.try_apply(contract(pin="integer", **unchecked)).status_code == 403
     delete = f"/contracts/{Contract.objects.get().id}/delete/"
-    assert person("ed", "editor").post(delete).status_code == 403
+    outsider, owner = person("ed", "editor"), person("olga", "editor")
+    assert outsider.post(delete).status_code == 403
     assert live.count() == 3
 
-    api.apply(cards)
-    assert person("olga", "editor").post(delete).status_code == 302
+    api.apply(f"{cards}profile: false")
+    assert owner.post(delete).status_code == 302
     assert live.count() == 0
+    scan = f"/datasets/{engine.dataset('cards')['id']}/scan/"
+    asked = [each.post(scan, {"tab": "profile"}).status_code for each in (outsider, owner)]
+    assert asked == [403, 409]
 
 
 def test_only_those_with_access_can_count_its_values_with_a_check(api, monkeypatch, tmp_path):
@@ -282,3 +286,10 @@ def test_only_those_with_access_can_count_its_values_with_a_check(api, monkeypat
         approve_rule(rule, OPERATOR)
     engine.scan()
     assert [*engine.checks("cards").values()] == [("pass", 0)] * 2
+    editor.apply("""
+        dataset: cards
+        sensitivity: restricted
+        owner: olga
+        checks: [{between: {column: pin, max: 8, name: Low, every: 7d}}]
+    """)
+    assert not CheckRule.objects.get(title="Low").is_approved
