@@ -33,8 +33,9 @@ def summarise_storms(now: datetime) -> int:
         recent = channel.messages.filter(created_at__gt=now - BETWEEN_SUMMARIES, is_page=is_page)
         if recent.filter(payload__type=STORM).exists():
             continue
-        title = f"Many faults at once: {counted(len(alerts), 'more incident')}"
-        notice = wording.summary(STORM, title, [alert.incident for alert in alerts], Site.load())
+        incidents = list(dict.fromkeys(alert.incident for alert in alerts))  # Some may have merged.
+        title = f"Many faults at once: {counted(len(incidents), 'more incident')}"
+        notice = wording.summary(STORM, title, incidents, Site.load())
         message = add_to_outbox(channel, replace(notice, step="trigger", is_page=is_page), now)
         summarised = Alert.objects.filter(id__any=[alert.id for alert in alerts])
         summarised.update(thread=message.thread, is_summarised=True)

@@ -255,7 +255,7 @@ class Telling:
         incident.alerts.all().delete()
         incident.paged_at, incident.escalations = None, 0
         told: list[Channel] = []
-        for alert in self.alerts:
+        for alert in {alert.thread: alert for alert in self.alerts}.values():
             # Merged incidents leave a channel several threads, and a storm's thread has several.
             is_needed = alert.channel.keeps_state or alert.channel not in told
             if (

@@ -396,3 +396,25 @@ def test_a_ticket_merged_with_a_page_leaves_it_as_acknowledged_as_it_was(
     at(3)
     told = ("acknowledge", "acknowledged") if taken == "orders" else ("trigger", "open")
     assert (*pager.alerts.values(), api.incidents()[0]["state"]) == told
+
+
+@pytest.mark.parametrize("is_summarised_first", [True, False])
+def test_incidents_merged_in_a_storm_count_once_and_end_once(
+    api, on_call, at, act, is_summarised_first
+):
+    api.send(*(failure(f"t{number}") for number in range(5)))
+    at(1)
+    api.send(failure("a", minutes(1)), failure("b", minutes(1)))
+    at(2)
+    minute = 2
+    if not is_summarised_first:  # The next summary is 5 minutes away, so these are held.
+        api.send(failure("c", minutes(2)), failure("d", minutes(2)))
+        at(minute := 3)
+    *_, one, other = sorted(each["id"] for each in api.incidents())
+    act("merge", one, other=other)
+    at(minute + 5)
+    api.send(*(load(name, minutes(minute + 5)) for name in "abcd"))
+    at(minute + 6)
+    summaries = [each["data"] for each in on_call.received if each["type"] == "storm.summary"]
+    assert [len(each["incidents"]) for each in summaries] == [2, 1][: 2 - is_summarised_first]
+    assert on_call.types.count("storm.resolved") == len(summaries)
