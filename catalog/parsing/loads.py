@@ -42,7 +42,8 @@ def as_openlineage(body: bytes) -> bytes:
     output = _dataset(load.dataset, load.namespace)
     if load.record_count is not None:
         output["outputFacets"] = {"outputStatistics": {"rowCount": load.record_count}}
-    tags = [{"key": "schema_version", "value": load.schema_version}] if load.schema_version else []
+    version = load.schema_version
+    tags = [] if version is None else [{"key": "schema_version", "value": version}]
     event = {
         "eventType": "COMPLETE",
         "eventTime": load.ingestion_time,

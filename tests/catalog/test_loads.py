@@ -30,6 +30,11 @@ def test_five_fields_make_a_load_and_an_edge(api):
     assert "schema_version:v3" in api.page(f"/runs/{Event.objects.get().run_id}/")
 
 
+def test_a_schema_version_of_zero_is_kept(api):
+    post(api, LOAD | {"schema_version": 0})
+    assert "schema_version:0" in api.page(f"/runs/{Event.objects.get().run_id}/")
+
+
 def test_an_address_is_a_namespace_and_a_name(api):
     post(api, LOAD | {"dataset": f"{WAREHOUSE}/shop.orders"})
     assert api.dataset("shop.orders")["last_loaded_at"]
