@@ -147,5 +147,7 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
     group(differences, tell_from)
     findings = (*differences.changed, *differences.withdrawn)
     concerned = {finding.dataset_id for finding in findings if finding.dataset_id}
+    if others := concerned - assets.keys():
+        concerned.update(with_views_above(others))
     write_statuses(concerned | assets.keys(), watch)
     return assets, differences.changed

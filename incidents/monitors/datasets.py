@@ -42,6 +42,7 @@ class Watch:
     now: datetime
     tunings: dict[Subject, Tuning] = field(default_factory=dict)
     timelines: dict[int, Timeline] = field(default_factory=dict)
+    views: set[int] = field(default_factory=set)
     beneath: dict[int, list[int]] = field(default_factory=dict)
     tracks: dict[int, list[Track]] = field(default_factory=lambda: defaultdict(list))
 
@@ -52,8 +53,10 @@ class Watch:
         subjects = sql.query(SUBJECTS, ids=list(since))
         for start in range(0, len(subjects), READ_AT_ONCE):
             batch = subjects[start : start + READ_AT_ONCE]
+            views = {id_ for id_, is_view, *_ in batch if is_view}
+            self.views |= views
             # A view is held to its own rule by the loads of the table beneath it.
-            self.beneath |= tables_beneath([id_ for id_, is_view, *_ in batch if is_view])
+            self.beneath |= tables_beneath(views)
             sources = {id_: self.beneath.get(id_, [id_])[0] for id_, *_ in batch}
             asked: dict[int, datetime] = {}
             for asset_id in sorted(sources, key=since.__getitem__):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from catalog import sql
 
-BENEATH = """
+_WALK_DOWN = """
     WITH RECURSIVE beneath (view_id, id, passes_on) AS (
         SELECT id, id, true FROM catalog_asset WHERE id = ANY(%(ids)s::bigint[]) AND is_view
         UNION
@@ -15,6 +15,10 @@ BENEATH = """
         JOIN catalog_asset AS input ON input.id = edge.upstream_id
         WHERE beneath.passes_on
     )
+"""
+INPUTS = f"{_WALK_DOWN} SELECT view_id, id FROM beneath WHERE id <> view_id"
+BENEATH = f"""
+    {_WALK_DOWN}
     SELECT view_id, input.id, input.last_loaded_at
     FROM beneath
     JOIN catalog_asset AS input ON input.id = beneath.id
@@ -47,6 +51,11 @@ def tables_beneath(asset_ids: Collection[int]) -> dict[int, list[int]]:
     for view_id, input_id, _ in sql.query(BENEATH, ids=list(asset_ids)) if asset_ids else ():
         tables[view_id].append(input_id)
     return dict(tables)
+
+
+def inputs_beneath(view_ids: Collection[int]) -> list[tuple[int, int]]:
+    """Each view with all that it reads: tables, loaded or not, and the views between."""
+    return sql.query(INPUTS, ids=list(view_ids)) if view_ids else []
 
 
 def with_views_above(asset_ids: Collection[int]) -> list[int]:

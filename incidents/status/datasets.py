@@ -19,7 +19,7 @@ from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors.datasets import Watch
 from incidents.monitors.schemas import STANDS_FOR
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
-from incidents.status.timeliness import timeliness
+from incidents.status.timeliness import delays_beneath, timeliness
 
 # How long a passing check vouches for a dataset: less once new data has come in behind it.
 PASS_HOLDS = timedelta(days=8)
@@ -70,6 +70,7 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     ):
         standing[finding.dataset_id].append(finding)
 
+    delayed = delays_beneath(watch.views.intersection(asset_ids))
     broken = Unjudged.objects.filter(dataset__id__any=asset_ids)
     unjudged = dict(broken.values_list("dataset_id", "reason"))
 
@@ -77,7 +78,7 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     for asset_id, loaded_at, dropped_at, *columns in sql.query(STORED, ids=list(asset_ids)):
         stored = Judged(*columns) if columns[0] else NO_ROW
         timeline, findings = watch.timelines[asset_id], standing.get(asset_id, [])
-        on_time, due_at = timeliness(asset_id, watch, findings)
+        on_time, due_at = timeliness(asset_id, watch, findings, delayed.get(asset_id))
         right = quality(checks.get(asset_id, []), loaded_at, timeline.rule, findings, now)
         schedule = timeline.schedule
         if asset_id in unchecked:

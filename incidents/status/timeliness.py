@@ -1,5 +1,6 @@
 """Works out whether a dataset is on time."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from catalog.models import Health
@@ -9,21 +10,37 @@ from incidents.detection.schedules import FEWEST
 from incidents.models import Finding, FindingKind, LessonKind, Outage
 from incidents.monitors.datasets import Watch
 from incidents.monitors.freshness import Timeline, Wait, stamp
+from incidents.monitors.stand_ins import inputs_beneath
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
 
 DELAYS: dict[str, str] = {
     FindingKind.RUN_FAILED: "The last run that should have loaded it failed.",
     FindingKind.LAG: "The job that loads it is lagging behind its source.",
 }
+DELAYS_BENEATH: dict[str, str] = {
+    FindingKind.RUN_FAILED: "The last run that should have loaded one of its inputs failed.",
+    FindingKind.LAG: "The job that loads one of its inputs is lagging behind its source.",
+}
+
+
+def delays_beneath(view_ids: Collection[int]) -> dict[int, str]:
+    """Why each view that reads a delayed dataset is delayed too."""
+    if not (inputs := inputs_beneath(view_ids)):
+        return {}
+    standing = Finding.objects.filter(
+        dataset__id__any={input_id for _, input_id in inputs}, kind__in=DELAYS, ended_at=None
+    )
+    kinds = {f.dataset_id: f.kind for f in standing.order_by("id") if not f.concerns_quality}
+    return {view: DELAYS_BENEATH[kinds[id_]] for view, id_ in sorted(inputs) if id_ in kinds}
 
 
 def timeliness(
-    asset_id: int, watch: Watch, findings: list[Finding]
+    asset_id: int, watch: Watch, findings: list[Finding], delay_beneath: str | None
 ) -> tuple[Signal, datetime | None]:
     """The signal, and when the next load will be late."""
     timeline = watch.timelines[asset_id]
     is_learning = len(timeline.arrivals) < FEWEST and asset_id not in watch.beneath
-    if is_learning and not (timeline.is_declared or timeline.lessons or findings):
+    if is_learning and not (timeline.is_declared or timeline.lessons or findings or delay_beneath):
         return NOT_MONITORED, None  # Most of an import, so it is worth the short cut.
     sources = [timeline]
     if not (timeline.is_declared or timeline.tuning.rest_at(watch.now)):
@@ -36,9 +53,9 @@ def timeliness(
     if sources[0] is not timeline and signal.reason:
         signal = signal._replace(reason=f"It follows the tables beneath it. {signal.reason}")
     if signal.health not in (Health.RED, Health.YELLOW):
-        delays = (f.kind for f in findings if f.kind in DELAYS and not f.concerns_quality)
-        if kind := next(delays, None):
-            signal = Signal(Health.YELLOW, DELAYS[kind])
+        delays = (DELAYS[f.kind] for f in findings if f.kind in DELAYS and not f.concerns_quality)
+        if reason := next(delays, delay_beneath):
+            signal = Signal(Health.YELLOW, reason)
     return signal._replace(valid_until=valid_until), due_at
 
 

@@ -159,3 +159,21 @@ def test_a_view_follows_its_stalest_input(api, clock):
     api.send(load("fees", minutes(248)))
     assert timeliness(api, "outer") == "green"
     assert "outer was late" in [incident["title"] for incident in api.incidents("resolved")]
+
+
+@pytest.mark.parametrize("failed", ["orders", "never_loaded", "inner"])
+def test_a_view_is_delayed_while_the_load_of_an_input_has_failed(api, clock, failed):
+    def create_view(name, inputs):
+        view = dataset(name, datasetType={"datasetType": "VIEW"})
+        return run_event(job=f"create_{name}", inputs=inputs, outputs=[view])
+
+    def run(ending, minute):
+        return run_event(ending, minutes(minute), "loader", outputs=[failed])
+
+    api.send(create_view("inner", ["orders", "never_loaded"]), create_view("outer", ["inner"]))
+    clock(10)
+    assert timeliness(api, "outer") == "green"
+    api.send(run("FAIL", 5))
+    assert (timeliness(api, "outer"), len(api.incidents())) == ("yellow", 1)
+    api.send(run("COMPLETE", 6))
+    assert timeliness(api, "outer") == "green"
