@@ -3,7 +3,7 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 from django_filters.rest_framework import DjangoFilterBackend
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,7 +16,7 @@ from incidents.causes.investigation import Investigation, investigate
 from incidents.causes.suspects import Suspect
 from incidents.filters import IncidentFilter, listed_incidents
 from incidents.models import Entry, Finding, Incident
-from incidents.status.reports import ReportStatus, report_statuses, visible_reports
+from incidents.status.reports import ReportStatus, named, report_statuses, visible_reports
 from incidents.timeline import timeline_of
 from incidents.views import findings_of, get_incident
 
@@ -143,10 +143,12 @@ class ReportSerializer(serializers.Serializer[ReportStatus]):
         return [name for name, health in signals.items() if health == Health.UNMONITORED]
 
 
+@extend_schema(parameters=[OpenApiParameter("q", str, description="Words of its name.")])
 class ReportList(generics.ListAPIView[Any]):
     """The reports of the status page, worst first."""
 
     serializer_class = ReportSerializer
 
     def get_queryset(self) -> Any:
-        return report_statuses(visible_reports(actor_of(self.request)), timezone.now())
+        statuses = report_statuses(visible_reports(actor_of(self.request)), timezone.now())
+        return named(statuses, self.request.query_params.get("q", ""))

@@ -18,7 +18,7 @@ from incidents.slos.measuring import Standing, standings_of
 from incidents.slos.records import SIGNALS, records_of
 from incidents.status import history
 from incidents.status.audiences import audience_of
-from incidents.status.reports import ReportStatus, report_statuses
+from incidents.status.reports import ReportStatus, named, report_statuses
 from outbox.models import Site
 from outbox.notices import clipped
 
@@ -26,6 +26,7 @@ BADGE_WORDS = {Health.GREEN: "Fine", Health.UNKNOWN: "Can't confirm"}
 # An image has no style sheet. These are the light theme's, on which white text is readable.
 BADGE_COLOURS = {"green": "#13703c", "yellow": "#855700", "red": "#b9222d", "unknown": "#596172"}
 CHARACTER_WIDTH = 7
+MOST_PANELS = 12
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,11 @@ def status_page(request: Request, **where: Any) -> HttpResponse:
     audience, site, now = audience_of(request, **where), Site.load(), timezone.now()
     statuses = report_statuses(audience.reports, now)
     names = {status.asset.id: status.asset.name for status in statuses}
+    found = _found(statuses, request.GET.get("q", ""), request.GET.get("report", ""))
+    in_full = {status.asset.id: status for status in _worth_a_panel(found)}
     calendar = history.Calendar(now, ZoneInfo(site.zone))
-    records = records_of(names, calendar.since, now)
-    targets = list(Objective.objects.filter(asset__in=names, name=""))
+    records = records_of(in_full, calendar.since, now)
+    targets = list(Objective.objects.filter(asset__in=in_full, name=""))
     standings = {
         each.objective.asset_id: each for each in standings_of(targets, now, known=records)
     }
@@ -58,8 +61,12 @@ def status_page(request: Request, **where: Any) -> HttpResponse:
                 standings.get(status.asset.id),
                 calendar.strip([records[status.asset.id, signal] for signal in SIGNALS]),
             )
-            for status in statuses
+            for status in in_full.values()
         ],
+        "lines": [(each, word_of(each)) for each in found if each.asset.id not in in_full],
+        "total": len(statuses),
+        "is_long": len(statuses) > MOST_PANELS,
+        "is_narrowed": len(found) < len(statuses),
         "health": worst(status.status for status in statuses),
         "headline": headline_of(statuses),
         "problems": problems[: history.PROBLEMS_SHOWN],
@@ -73,6 +80,20 @@ def status_page(request: Request, **where: Any) -> HttpResponse:
     response = render(request, "incidents/status/page.html", context)
     response["X-Robots-Tag"] = "noindex"
     return response
+
+
+def _found(statuses: list[ReportStatus], words: str, report_id: str) -> list[ReportStatus]:
+    if report_id:
+        return [each for each in statuses if str(each.asset.id) == report_id]
+    return named(statuses, words)
+
+
+def _worth_a_panel(statuses: list[ReportStatus]) -> list[ReportStatus]:
+    """On a long page, only the worst of those that have something to say."""
+    if len(statuses) <= MOST_PANELS:
+        return statuses
+    notable = [each for each in statuses if each.status != Health.GREEN or each.maintenance]
+    return notable[:MOST_PANELS]
 
 
 def headline_of(statuses: list[ReportStatus]) -> str:

@@ -1,5 +1,6 @@
 """A report's status: the faults traced to it, and its datasets' evidence as it is on reading."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -161,6 +162,12 @@ def report_statuses(reports: QuerySet[Report], now: datetime) -> list[ReportStat
             )
         )
     return sorted(statuses, key=lambda each: Health.values.index(each.status))
+
+
+def named(statuses: list[ReportStatus], words: str) -> list[ReportStatus]:
+    """Those whose names hold every word. Punctuation is left out, as a phone curls apostrophes."""
+    wanted = re.findall(r"\w+", words[:200].casefold())
+    return [each for each in statuses if all(w in each.asset.name.casefold() for w in wanted)]
 
 
 def _timeliness(report: Report, datasets: list[Asset], now: datetime) -> list[str]:

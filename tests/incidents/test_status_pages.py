@@ -149,3 +149,24 @@ def test_the_page_makes_as_many_queries_for_many_reports_as_for_few(api, clock):
             api.page("/status/")
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_a_long_page_has_panels_for_the_worst_and_finds_a_report_by_name(api, clock, shared):
+    def shown(path):
+        page = api.page(path)
+        panels = re.findall(r'id="report-\d+">\s*<header>\s*<h2>(.*?)<', page)
+        return panels, re.findall(r'href="\?report=\d+">(.*?)<', page)
+
+    many = [f"Sales {number:02}" for number in range(12)]
+    api.apply("".join(f"- {{report: {name}, datasets: fct_revenue}}\n" for name in many))
+    api.send(failure("fct_salaries"))
+    assert shown("/status/") == (["Salaries"], ["Revenue &lt;&amp;&gt;", *many])
+    assert shown("/status/?q=07+SALES") == (["Sales 07"], [])
+    assert shown(f"/status/?report={api.report('Sales 03')['id']}") == (["Sales 03"], [])
+    assert [each["name"] for each in api.get("reports", q="sales 07")["results"]] == ["Sales 07"]
+    narrowed = api.page("/status/?q=nothing")
+    for text in ("1 of 14 reports has", "No report here", 'hx-get="/status/?q=nothing"'):
+        assert text in narrowed
+    assert shown(f"{shared}?report={api.report('Salaries')['id']}") == ([], [])
+    api.send(failure("fct_revenue"))
+    assert [len(each) for each in shown("/status/")] == [12, 2]

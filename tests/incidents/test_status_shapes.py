@@ -263,3 +263,13 @@ def test_a_job_that_ran_the_evening_before_warns_nobody(api, clock):
     clock(1_100)
     clock(1_101)
     assert api.incidents() == []
+
+
+def test_a_false_alarm_beneath_a_view_clears_the_view_and_its_report(api, clock, act):
+    api.send(build("raw", -3), view("mart", -2, "raw"))
+    api.apply(REPORT)
+    clock(10)
+    api.send(failure("raw", minutes(5)))
+    assert status(api) == "yellow"
+    act("resolve", cause="false_alarm")
+    assert status(api) == "green"
