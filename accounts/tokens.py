@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts import prepared
-from accounts.actors import Actor
+from accounts.actors import OPERATOR, Actor
 from accounts.audit import audit
 from accounts.models import Token
 
@@ -69,4 +69,6 @@ def _find(digest: str, period: float) -> Actor | None:
         return None
     if not last_used_at or now - last_used_at > USE_NOTED_EVERY:
         Token.objects.filter(digest=digest).update(last_used_at=now)
-    return Actor(f"token {name}", role, namespaces=tuple(namespaces))
+    # The token that the server keeps for commands on its own machine speaks as they do.
+    is_local = (name, role) == (OPERATOR.name, OPERATOR.role)
+    return Actor(name if is_local else f"token {name}", role, namespaces=tuple(namespaces))

@@ -143,6 +143,22 @@ def duration(span: timedelta | None) -> str:
 
 
 @register.filter
+def period(span: timedelta) -> str:
+    """A length of time as a policy states it: `10 years`, `30 days`."""
+    for noun, unit in (("year", timedelta(days=365)), ("day", timedelta(days=1))):
+        if span and not span % unit:
+            return counted(span // unit, noun)
+    return duration(span)
+
+
+@register.filter
+def with_article(noun: str) -> str:
+    """By its first sound. An abbreviation is read by its letters: `an ML model`."""
+    vowels = "AEFHILMNORSX" if noun[:2].isupper() else "AEIOU"
+    return f"{'an' if noun[:1].upper() in vowels else 'a'} {noun}"
+
+
+@register.filter
 def seconds(count: float | None) -> str:
     return duration(timedelta(seconds=count) if isinstance(count, int | float) else None)
 

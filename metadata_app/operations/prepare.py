@@ -14,8 +14,6 @@ from headwater.errors import CannotDo
 from metadata_app.operations.manage import set_up_django
 from metadata_app.operations.upgrading import upgrade
 
-LOCAL_TOKEN_NAME = "local command line"
-
 
 def main() -> None:
     set_up_django()
@@ -37,7 +35,7 @@ def main() -> None:
         return
     token = settings.HOME.read(SERVER_FILE).get("token", "")
     if not actor_for_token(token):
-        token = create_token(LOCAL_TOKEN_NAME, Role.ADMIN, OPERATOR)
+        token = create_token(OPERATOR.name, Role.ADMIN, OPERATOR)
     wants_link = "link" in sys.argv or not an_admin_has_signed_in()
     print(json.dumps({"token": token, "link": create_admin_link() if wants_link else None}))
 

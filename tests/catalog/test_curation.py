@@ -114,7 +114,7 @@ def test_yaml_sets_every_field_and_the_page_shows_them_safely(api, orders):
     for shown in (
         "<strong>row</strong>",
         "In cents",
-        "Kept for 30 d",
+        "Kept for 30 days",
         "Certified",
         "Count them",
         "shop.orders_v2",
