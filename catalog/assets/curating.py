@@ -1,6 +1,6 @@
 """Saves what people write about a dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from django import forms
 from django.core.exceptions import PermissionDenied
@@ -13,6 +13,7 @@ from catalog import sql
 from catalog.assets.names import write_names
 from catalog.assets.owning import speaks_for
 from catalog.assets.refreshing import refresh_assets
+from catalog.assets.restricting import closed_to
 from catalog.assets.written import Values, set_values, split_key, values_of
 from catalog.history.recording import Author
 from catalog.ingest.waking import wake_worker
@@ -22,7 +23,9 @@ from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import ENVIRONMENTS, dataset_name
 from catalog.warehouses.privacy import purge_values
 
-ONLY_ITS_OWNER = "Only its owner or an admin may change the owner or class of a restricted dataset."
+ONLY_ITS_OWNER = (
+    "Only its owner or an admin may change the owner, class or queries of a restricted dataset."
+)
 
 
 def environment_from(text: str) -> str:
@@ -32,10 +35,12 @@ def environment_from(text: str) -> str:
     return ENVIRONMENTS.get(text.lower(), "")
 
 
-def may_change(actor: Actor, dataset: Asset, keys: Iterable[str]) -> bool:
+def may_change(actor: Actor, dataset: Asset, keys: Collection[str]) -> bool:
     """Or any editor could open a restricted dataset, by owning it or by lowering its class."""
     if dataset.sensitivity != Sensitivity.RESTRICTED:
         return True
+    if "sample_queries" in keys and closed_to(actor).filter(id=dataset.id).exists():
+        return False  # They would overwrite what they cannot see.
     is_guarded = any(key == "owner" or split_key(key)[1] == "sensitivity" for key in keys)
     return not is_guarded or speaks_for(actor, dataset)
 

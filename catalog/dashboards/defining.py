@@ -3,11 +3,13 @@
 from typing import Any
 
 from django import forms
+from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.audit import audit
 from catalog import sql
+from catalog.assets.curating import ONLY_ITS_OWNER, may_change
 from catalog.assets.names import NoSuchDataset, find_dataset, write_names
 from catalog.assets.refreshing import details_of, refresh_assets
 from catalog.history.recording import Author
@@ -109,6 +111,9 @@ class AssetForm(forms.Form):
             if all(value_of(getattr(known, key)) == value for key, value in said.items()):
                 self.asset = stored.asset
                 return False
+        owned_otherwise = Asset.objects.filter(names__key=name.key).exclude(owner=written["owner"])
+        if not all(may_change(self.actor, each, ["owner"]) for each in owned_otherwise):
+            raise PermissionDenied(ONLY_ITS_OWNER)
         claims: dict[str, Any] = {key: Claim(self.now, "", value) for key, value in said.items()}
         asset_id = write_names({name.key: name}, {name.key: DatasetDetails(**claims)})[name.key]
         Curation.objects.update_or_create(asset_id=asset_id, defaults=written)

@@ -80,6 +80,24 @@ def test_owners_admins_and_those_granted_see_details_and_are_audited(api, cards)
     assert sorted(viewers) == ["ana", "max", "olga", "rita", "token tests"]
 
 
+def test_an_outsider_cannot_take_over_a_restricted_dashboard(api, cards):
+    api.apply("{dashboard: Cards, owner: Payments, queries: {all: select hush_sql from cards}}")
+    board, editor = Asset.objects.get(kind="dashboard"), person("ed", "editor")
+    api.apply(f"{{dataset: headwater/{board.names.get().name}, sensitivity: restricted}}")
+    editor.post("/dashboards/new/", {"name": "Cards", "datasets": "cards", "owner": "ed"})
+    editor.post(path := f"/dashboards/{board.id}/release/")
+    edit = path.replace("release", "edit")
+    assert b"hush_sql" not in editor.get(edit).content
+    editor.post(edit, {"name": "Cards", "datasets": "cards", "owner": "ed"})
+    assert Asset.objects.get(id=board.id).owner == "Payments"
+
+
+def test_an_outsider_cannot_overwrite_sample_queries(api, cards):
+    path, body = f"/api/v1/datasets/{api.id_of('cards')}/curation", {"sample_queries": "select 1"}
+    clients = InProcessApi(create_token("ci", "editor", OPERATOR)).client, api.client
+    assert [each.post(path, body, "application/json").status_code for each in clients] == [403, 200]
+
+
 def test_a_merge_keeps_the_stricter_class_and_its_owner(api):
     api.send(load("older"))
     api.send(load("cards"))
