@@ -81,15 +81,13 @@ def test_owners_admins_and_those_granted_see_details_and_are_audited(api, cards)
 
 
 def test_an_outsider_cannot_take_over_a_restricted_dashboard(api, cards):
-    api.apply("{dashboard: Cards, owner: Payments, queries: {all: select hush_sql from cards}}")
-    board, editor = Asset.objects.get(kind="dashboard"), person("ed", "editor")
+    api.apply("{dashboard: Board, owner: Payments, datasets: cards}")
+    board = Asset.objects.get(kind="dashboard")
     api.apply(f"{{dataset: headwater/{board.names.get().name}, sensitivity: restricted}}")
-    editor.post("/dashboards/new/", {"name": "Cards", "datasets": "cards", "owner": "ed"})
-    editor.post(path := f"/dashboards/{board.id}/release/")
-    edit = path.replace("release", "edit")
-    assert b"hush_sql" not in editor.get(edit).content
-    editor.post(edit, {"name": "Cards", "datasets": "cards", "owner": "ed"})
-    assert Asset.objects.get(id=board.id).owner == "Payments"
+    editor = InProcessApi(create_token("ci", "editor", OPERATOR))
+    files = [{"path": "a", "text": "{dashboard: Board, datasets: cards, owner: ed}"}]
+    answer = editor.client.post("/api/v1/definitions", {"files": files}, "application/json")
+    assert (answer.status_code, Asset.objects.get(id=board.id).owner) == (403, "Payments")
 
 
 def test_an_outsider_cannot_overwrite_sample_queries(api, cards):
