@@ -137,12 +137,17 @@ class Subjects:
     def requests(self):
         """Label, method, path and a function for the body. With no path, it cannot be asked."""
         from metadata_app.console.dataset import TABS
+        from metadata_app.console.heatmaps.views import KINDS
 
         posts = self.posts()
         queries = {
             "/catalog/": ["", "q=order", "q=refund+basket+77"],
             "/api/v1/datasets": ["", "q=order"],
             "/lineage/": ["", f"focus={self.typical}", f"focus={self.hub}"],
+            "/": ["", "team=Team+2"],
+            "/runs/": ["", "team=Team+2", "job=refund", "state=failed"],
+            "/heatmaps/": [*(f"kind={kind}" for kind in KINDS), "team=Team+2"],
+            "/jobs/": ["", "q=nowhere"],
             "/jump/": ["q=refund"],
             "/api/v1/jump": ["q=refund"],
             "/monitors/": ["", "tab=datasets", "tab=jobs"],

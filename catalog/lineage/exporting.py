@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from django.http import FileResponse
 
@@ -6,42 +7,67 @@ from catalog.lineage.affected import Impact
 from catalog.models import Asset
 from catalog.sheets.writing import csv_download
 
-HEADINGS = (
-    *("kind", "name", "namespace", "hops", "columns", "status", "evidence", "owner", "contact"),
-    *("stage", "job", "run", "interval_start", "interval_end", "partition"),
-)
+UNTRACED = "column lineage is unknown on the way"
+
+
+class Row(NamedTuple):
+    kind: str
+    name: str
+    namespace: str = ""
+    hops: int | None = None
+    columns: str = ""
+    status: str = ""
+    evidence: str = ""
+    owner: str = ""
+    contact: str = ""
+    stage: int | None = None
+    job: str = ""
+    run: str = ""
+    interval_start: str | None = None
+    interval_end: str | None = None
+    partition: str = ""
 
 
 def impact_as_csv(impact: Impact, dataset: Asset) -> FileResponse:
-    rows = ([row.get(key) or "" for key in HEADINGS] for row in _rows(impact))
-    return csv_download(f"impact-{dataset.id}", HEADINGS, rows)
+    return csv_download(f"impact-{dataset.id}", Row._fields, _rows(impact))
 
 
-def _status(confirmed_by: str) -> dict[str, str]:
-    status = "a check confirms it" if confirmed_by else "may be affected"
-    return {"status": status, "evidence": confirmed_by}
+def _status(confirmed_by: str) -> str:
+    return "a check confirms it" if confirmed_by else "may be affected"
 
 
-def _rows(impact: Impact) -> Iterator[dict[str, object]]:
+def _rows(impact: Impact) -> Iterator[Row]:
     for each in (*impact.datasets, *impact.dashboards, *impact.reports):
-        row = {key: getattr(each, key) for key in (*HEADINGS[:4], "owner", "contact")}
-        row |= {"columns": ", ".join(each.columns), **_status(each.confirmed_by)}
-        if not (each.is_traced or each.confirmed_by):
-            row["evidence"] = "column lineage is unknown on the way"
-        yield row
+        yield Row(
+            each.kind,
+            each.name,
+            each.namespace,
+            each.hops or None,
+            ", ".join(each.columns),
+            _status(each.confirmed_by),
+            each.confirmed_by or ("" if each.is_traced else UNTRACED),
+            each.owner,
+            each.contact,
+        )
     for reader in impact.consumers:
-        named = {"kind": "consumer", "name": reader.name, "contact": reader.contact}
-        yield {**named, "columns": ", ".join(reader.fields), **_status(reader.confirmed_by)}
+        yield Row(
+            "consumer",
+            reader.name,
+            columns=", ".join(reader.fields),
+            status=_status(reader.confirmed_by),
+            evidence=reader.confirmed_by,
+            contact=reader.contact,
+        )
     for team in impact.teams:
-        yield {"kind": "team", "name": team.name, "contact": team.contact}
+        yield Row("team", team.name, contact=team.contact)
     for step in impact.plan.steps if impact.plan else ():
-        rebuild = {"kind": "rebuild", "name": step.dataset, "stage": step.stage, "job": step.job}
+        rebuild = Row("rebuild", step.dataset, stage=step.stage, job=step.job)
         if not step.runs:
             yield rebuild
         for run in step.runs:
-            yield rebuild | {
-                "run": run.run_id,
-                "interval_start": run.interval_start and run.interval_start.isoformat(),
-                "interval_end": run.interval_end and run.interval_end.isoformat(),
-                "partition": run.partition,
-            }
+            yield rebuild._replace(
+                run=run.run_id,
+                interval_start=run.interval_start and run.interval_start.isoformat(),
+                interval_end=run.interval_end and run.interval_end.isoformat(),
+                partition=run.partition,
+            )

@@ -17,7 +17,6 @@ from catalog.parsing.names import PRODUCTION
 
 # A whole name may be too long for an index.
 NAME_START = Left("name", 200)
-JOBS_BY_NAME = (NAME_START, "name", "namespace")
 
 
 class State(models.TextChoices):
@@ -25,6 +24,12 @@ class State(models.TextChoices):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     ABORTED = "aborted"
+
+
+class JobQuerySet(VisibleQuerySet["Job"]):
+    def by_name(self, containing: str) -> Self:
+        found = self.filter(name__icontains=containing) if containing else self
+        return found.defer("details").order_by(NAME_START, "name", "namespace")
 
 
 class Job(models.Model):
@@ -35,7 +40,7 @@ class Job(models.Model):
     owner = models.TextField(db_default="")
     tags = ArrayField(models.TextField(), db_default=[])
 
-    objects = VisibleQuerySet["Job"].as_manager()
+    objects = JobQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(NAME_START, name="job_by_name")]

@@ -5,15 +5,12 @@ from django.shortcuts import render
 from accounts.access import Request, allow
 from accounts.roles import READERS
 from catalog.models import Job, Run
-from catalog.models.runs import JOBS_BY_NAME
 from catalog.paging import paginate
 
 
 @allow(GET=READERS)
 def job_list(request: Request) -> HttpResponse:
-    jobs = Job.objects.visible_to(request.actor).defer("details").order_by(*JOBS_BY_NAME)
-    if words := request.GET.get("q", "").strip():
-        jobs = jobs.filter(name__icontains=words)
+    jobs = Job.objects.visible_to(request.actor).by_name(request.GET.get("q", "").strip())
     page = paginate(request, jobs)
     latest = Run.objects.filter(job=OuterRef("pk")).order_by("-happened_at").values("id")[:1]
     run_ids = Job.objects.filter(pk__in=[job.key for job in page.rows]).values(

@@ -95,8 +95,8 @@ def monitors_page(request: Request) -> HttpResponse:
         rows = loaded.select_related("status").defer("description").order_by("leaf", "id")
         context["page"] = paginate(request, rows)
     elif tab == "jobs":
-        jobs = Job.objects.visible_to(actor).filter(name__icontains=words).defer("details")
-        context["page"] = page = paginate(request, jobs.order_by("name", "key"))
+        jobs = Job.objects.visible_to(actor).by_name(words)
+        context["page"] = page = paginate(request, jobs)
         usual = usual_durations([job.key for job in page.rows])
         context["jobs"] = [(job, usual.get(str(job.key))) for job in page.rows]
     elif tab == "schemas":

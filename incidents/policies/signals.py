@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Q
 
 from accounts.actors import NOBODY
 from catalog.assets.restricting import closed_runs
 from catalog.consumers.advising import consumers_of, needs
 from catalog.lineage.impact import ENOUGH_TO_COUNT
-from catalog.lineage.walking import walk
 from catalog.models import Access, Asset, Edge, Health, Kind, Measurement, Promise, Run, State
 from catalog.models.assets import AUDIENCES
 from incidents.models import Finding, FindingKind
@@ -146,8 +145,8 @@ def _is_quarantined(situation: Situation) -> bool:
 
 
 def _impact(situation: Situation, which: Q) -> int:
-    below = walk([dataset.id for dataset in situation.datasets], "downstream").hops
-    count: int = Asset.objects.filter(id__any=below).aggregate(n=Count("id", which))["n"]
+    below = Asset.objects.filter(id__any=situation.below)
+    count: int = below.filter(which).count() if situation.below else 0
     return count
 
 

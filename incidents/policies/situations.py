@@ -13,6 +13,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from catalog.lineage.walking import walk
 from catalog.models import Access, Asset, Health, Run, SchemaChange, State
 from catalog.parsing.digests import key_of
 from catalog.parsing.facts import Attempt, value_of
@@ -62,6 +63,11 @@ class Situation:
     @cached_property
     def name_keys(self) -> list[UUID]:
         return list(self.dataset.names.values_list("key", flat=True)) if self.dataset else []
+
+    @cached_property
+    def below(self) -> list[int]:
+        """The ids of all that lies downstream of its datasets."""
+        return list(walk([dataset.id for dataset in self.datasets], "downstream").hops)
 
     @cached_property
     def standing(self) -> list[Finding]:

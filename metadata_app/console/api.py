@@ -18,7 +18,6 @@ from catalog.api import HealthField, actor_of, body_of, parameters_of
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import require, withhold_errors
 from catalog.models import Asset, Job, Run, SchemaChange
-from catalog.models.runs import JOBS_BY_NAME
 from catalog.paging import CountingSome
 from catalog.releases.comparing import compare_releases
 from catalog.runs.api import JobSerializer
@@ -184,8 +183,7 @@ class JobList(generics.ListAPIView[Job]):
 
     def get_queryset(self) -> QuerySet[Job]:
         words = parameters_of(self.request, JobNameQuery).get("q", "")
-        jobs = Job.objects.visible_to(actor_of(self.request)).defer("details")
-        return (jobs.filter(name__icontains=words) if words else jobs).order_by(*JOBS_BY_NAME)
+        return Job.objects.visible_to(actor_of(self.request)).by_name(words)
 
 
 class JobDetail(APIView):

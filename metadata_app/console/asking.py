@@ -23,9 +23,12 @@ JOBS_WHERE = """
     SELECT key FROM catalog_job WHERE {0}
     UNION
     SELECT job_id
-    FROM catalog_jobsummary, unnest(names) AS name_id,
-    LATERAL (SELECT asset_id FROM catalog_datasetname WHERE key = name_id OFFSET 0) AS name
-    WHERE EXISTS (SELECT FROM catalog_asset WHERE id = asset_id AND {0})
+    FROM (SELECT job_id, unnest(names) AS name_id FROM catalog_jobsummary) AS named
+    WHERE name_id IN (
+        SELECT key FROM catalog_datasetname
+        WHERE asset_id IN (SELECT id FROM catalog_asset WHERE {0})
+        OFFSET 0
+    )
 """
 TEAMS = """
     SELECT name FROM accounts_team

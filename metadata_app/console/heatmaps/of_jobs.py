@@ -21,6 +21,7 @@ DRAWN = """
     AND (%(environment)s::text IS NULL OR environment = %(environment)s)
     AND (NOT is_step OR state = 'failed' AND NOT is_echo)
 """
+RAN = f"EXISTS (SELECT FROM catalog_run WHERE job_id = key AND {DRAWN} OFFSET 0)"
 # The jobs at fault, then the rest. Sorted first, so that only the top ones are asked if they ran.
 RANKED = f"""
     WITH scope AS NOT MATERIALIZED (
@@ -34,13 +35,13 @@ RANKED = f"""
         )
         UNION ALL
         (
-            SELECT * FROM scope WHERE key NOT IN (SELECT job_id FROM bad)
+            SELECT * FROM scope WHERE key NOT IN (SELECT job_id FROM bad) AND {RAN}
             ORDER BY left(name, 200), name, namespace
-            LIMIT ALL
+            LIMIT %(offset)s::bigint + %(limit)s
         )
         OFFSET 0
     ) AS job
-    WHERE EXISTS (SELECT FROM catalog_run WHERE job_id = key AND {DRAWN} OFFSET 0)
+    WHERE {RAN}
     OFFSET %(offset)s LIMIT %(limit)s
 """
 FAILING = f"""
