@@ -63,7 +63,7 @@ def test_an_editor_edits_in_bulk_and_in_place_and_restores(visit):
     page.locator(".hit", has_text="counted").get_by_role("link", name="stock_counts").click()
 
     page.get_by_label("Edit the definition").click()
-    page.get_by_label("Definition").fill("One row per **depot** and product.")
+    page.get_by_role("textbox", name="Definition").fill("One row per **depot** and product.")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".definition strong")).to_have_text("depot")
     page.get_by_role("row", name="on_hand").get_by_role("link", name="Edit").click()
