@@ -78,5 +78,7 @@ def run(folder):
             "pages (goal: at most one a week)",
             f"{len(pages)}, or {len(pages) / DAYS * 7:.1f} a week",
         )
-        for page in pages[:12]:
-            yield "", page["title"]
+        for page in pages[:20]:
+            found = Finding.objects.filter(incident=page.get("id") or page.get("incident") or 0)
+            kinds = {f"{'learned ' * f.is_learned}{f.kind}" for f in found}
+            yield "", f"{page['title']}: {', '.join(sorted(kinds))}"

@@ -55,7 +55,7 @@ def decide(
         return _by_reach(
             learned, affected(), now, "Its owner asks to hear of learned findings, and it"
         )
-    if len({_signal(finding) for finding in findings if _counts(finding)}) > 1:
+    if len(_signals(findings)) > 1:
         return _by_reach(learned, affected(), now, "Two signals agree, and it")
     if any(finding.severity == Health.RED for finding in learned) or affected().matters:
         return Decision(Level.TICKET, "A learned monitor found it, and that alone pages nobody.")
@@ -81,13 +81,13 @@ def _wait_for_retries(
     return Decision(Level.REVIEW, reason, now + pause)
 
 
-def _counts(finding: Finding) -> bool:
-    """A failure that was mended supports nothing."""
-    return finding.ended_at is None or finding.kind != Kind.RUN_FAILED
-
-
-def _signal(finding: Finding) -> str:
-    return SIGNALS.get(finding.kind, finding.kind) if finding.is_learned else finding.kind
+def _signals(findings: list[Finding]) -> set[str]:
+    # A failure that was mended supports nothing.
+    counted = [f for f in findings if f.ended_at is None or f.kind != Kind.RUN_FAILED]
+    signals = {SIGNALS.get(f.kind, f.kind) if f.is_learned else f.kind for f in counted}
+    # More rows take longer, and delay what waits for them.
+    is_surge = any(f.kind == Kind.VOLUME and (f.observed or 0) > (f.expected or 0) for f in counted)
+    return signals - {"time"} if is_surge else signals
 
 
 def _by_reach(pressing: list[Finding], affected: Affected, now: datetime, it: str) -> Decision:

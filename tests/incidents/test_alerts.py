@@ -11,6 +11,7 @@ from catalog.models import Run
 from incidents.models import Finding, Incident
 from outbox.models import Message, Site
 from tests.factories import check_run, dataset, failure, load, minutes, parent, run_event
+from tests.incidents.histories import timed
 from tests.receivers import ROUTING_KEY, MailServer, PagerDuty
 
 OPENED, RESOLVED = "incident.opened", "incident.resolved"
@@ -273,6 +274,21 @@ def test_a_learned_finding_pages_with_a_second_signal_or_when_asked(
     checked = [run_event(job="test", inputs=[dataset("sales", dataQualityAssertions=warned)])]
     api.send(load("sales", rows=0), *(checked if second_signal else []))
     at(1)
+    assert levels(on_call) == [level]
+
+
+@pytest.mark.parametrize(("rows", "level"), [(5_000, "ticket"), (100, "page")])
+def test_a_slow_run_is_no_second_signal_of_a_large_load(api, on_call, at, rows, level):
+    def sales(count):
+        return [dataset("sales", outputStatistics={"rowCount": count})]
+
+    for day in range(1, 30):
+        api.post(*timed(-day * DAY - 120, 24 + day % 3, outputs=sales(1_000 + day)))
+    api.settle()
+    api.apply("{dataset: sales, tier: 1}")
+    api.send(*timed(-120, 119, outputs=sales(rows)))
+    at(1)
+    assert {"volume", "run_slow"} <= {each["kind"] for each in api.get("findings")["results"]}
     assert levels(on_call) == [level]
 
 
