@@ -67,7 +67,7 @@ def _rows(impact: Impact) -> Iterator[Row]:
         for run in step.runs:
             yield rebuild._replace(
                 run=run.run_id,
-                interval_start=run.interval_start and run.interval_start.isoformat(),
-                interval_end=run.interval_end and run.interval_end.isoformat(),
+                interval_start=run.interval_start.isoformat() if run.interval_start else None,
+                interval_end=run.interval_end.isoformat() if run.interval_end else None,
                 partition=run.partition,
             )

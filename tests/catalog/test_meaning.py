@@ -1,5 +1,7 @@
 """What facets mean for loads, lineage and the catalog."""
 
+from math import inf
+
 import pytest
 
 from catalog.ingest.applying import replay_log
@@ -48,6 +50,41 @@ def test_a_run_for_a_future_interval_does_not_make_backfills_of_the_rest(api):
 def test_no_rows_renew_only_where_that_is_usual(api, rows, loaded):
     api.send(*(load("orders", minutes(minute), rows=count) for minute, count in enumerate(rows)))
     assert loaded_minute(api) == loaded
+
+
+def _nights(hour):
+    return hour % 24 < 4
+
+
+def _sundays(hour):
+    return hour // 24 % 7 == 6
+
+
+def _outage(hour):
+    return 24 * 21 <= hour < 24 * 30
+
+
+@pytest.mark.parametrize(
+    ("step", "is_empty", "broken_from", "until", "loaded"),
+    [
+        (1, _nights, None, 24 * 5 + 3, 24 * 5 + 3),
+        (0.25, _nights, None, 24 * 3 + 3, 24 * 3 + 3),
+        (24, _sundays, None, 24 * 27, 24 * 27),
+        (1, _nights, None, 24 + 3, 23),  # One night is no habit.
+        (1, _nights, 24 * 5, 24 * 5 + 9, 24 * 5 + 3),  # The rows do not come back in the morning.
+        (1, _nights, 24 * 5, 24 * 6 + 3, 24 * 5 + 3),  # Nor does the next night excuse that.
+        (24, _sundays, 24 * 27, 24 * 29, 24 * 27),
+        (1, _outage, 24 * 31, 24 * 34, 24 * 32 - 2),  # Nine empty days excuse one more at most.
+    ],
+)
+def test_no_rows_renew_at_a_time_that_is_always_quiet(
+    api, step, is_empty, broken_from, until, loaded
+):
+    hours = [number * step for number in range(int(until / step) + 1)]
+    rows = [0 if is_empty(hour) or hour >= (broken_from or inf) else 500 for hour in hours]
+    loads = zip(hours, rows, strict=True)
+    api.send(*(load("orders", minutes(60 * (hour - until)), rows=count) for hour, count in loads))
+    assert loaded_minute(api) == 60 * (loaded - until)
 
 
 @pytest.mark.parametrize(
