@@ -1046,7 +1046,6 @@ class Migration(migrations.Migration):
                 (
                     "report",
                     models.ForeignKey(
-                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="impairments",
                         to="incidents.report",
@@ -1495,11 +1494,5 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="impairment",
             index=models.Index(fields=["ended_at"], name="impairment_by_end"),
-        ),
-        migrations.AddConstraint(
-            model_name="impairment",
-            constraint=models.UniqueConstraint(
-                models.F("report"), models.F("finding"), name="one_impairment"
-            ),
         ),
     ]

@@ -57,9 +57,12 @@ class ImpairmentQuerySet(models.QuerySet["Impairment"]):
 
 
 class Impairment(models.Model):
-    """A finding's hold on a report: from its start until the report is rebuilt from good data."""
+    """A finding's hold on a report: from its start until the report is rebuilt from good data.
 
-    report = models.ForeignKey(Report, models.CASCADE, related_name="impairments", db_index=False)
+    A report that later reads what the fault left behind gets another.
+    """
+
+    report = models.ForeignKey(Report, models.CASCADE, related_name="impairments")
     finding = models.ForeignKey(Finding, models.CASCADE, related_name="impairments")
     signal = models.CharField(max_length=12, choices=Signal)
     severity = models.CharField(max_length=12, choices=Health)
@@ -69,7 +72,6 @@ class Impairment(models.Model):
     objects = ImpairmentQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint("report", "finding", name="one_impairment")]
         indexes = [models.Index(fields=["ended_at"], name="impairment_by_end")]
 
 

@@ -1,6 +1,6 @@
 """Traces each finding down to the reports that it reaches, and to when they were rebuilt."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
@@ -19,7 +19,7 @@ from incidents.status.supply import LoadsById, Supply, loads_since
 LOOK_BACK = timedelta(days=100)
 # Bad data can have been read this long before a check saw it.
 UNNOTICED_FOR = timedelta(days=7)
-KEPT = ("report", "severity", "started_at", "ended_at")
+TRACED = ("severity", "started_at", "ended_at")
 
 Inputs = dict[int, dict[int, datetime]]
 
@@ -42,35 +42,52 @@ def trace(
     traced = list(concerned)
 
     rows = list(_impairments(supply, [finding for finding in traced if signal_of(finding)]))
-    exposed = _newly_exposed(supply, touched, now, but=traced)
-    stored = Impairment.objects.filter(finding__id__any=[finding.id for finding in traced])
-    known = {(each.report_id, each.finding_id): each for each in _with_origin(stored)}
-    for row in rows:
-        old, ended_at = known.get((row.report_id, row.finding_id)), row.finding.ended_at
-        if old and ended_at and old.started_at > ended_at:  # It met the fault only afterwards.
-            row.started_at = old.started_at
-            row.ended_at = row.ended_at and max(row.ended_at, old.started_at)
-    fields = ("severity", "started_at", "ended_at")
-    differing = [
-        row
-        for row in rows
-        if not (old := known.pop((row.report_id, row.finding_id), None))
-        or any(getattr(old, name) != getattr(row, name) for name in fields)
-    ]
-    mistaken = [each.id for each in known.values() if not _is_cut_off(supply, each)]
-    Impairment.objects.filter(id__any=mistaken).delete()
-    Impairment.objects.bulk_create(
-        differing, update_conflicts=True, unique_fields=["report", "finding"], update_fields=fields
-    )
-    Impairment.objects.bulk_create(
-        exposed,
-        update_conflicts=True,
-        unique_fields=["report", "finding"],
-        update_fields=["severity", "ended_at"],
-    )
+    _replace(supply, traced, rows)
+    _add_bouts(_newly_exposed(supply, touched, now, but=traced))
     for impairment in _with_origin(Impairment.objects.filter(ended_at=None)):
         if _is_cut_off(supply, impairment):
             _end_once_rebuilt(impairment, now)
+
+
+def _replace(supply: Supply, traced: list[Finding], rows: list[Impairment]) -> None:
+    stored = _stored(finding.id for finding in traced)
+    latest = {_pair(each): each for each in stored}
+    differing = []
+    for row in rows:
+        old, ended_at = latest.pop(_pair(row), None), row.finding.ended_at
+        if old and ended_at and old.started_at > ended_at:  # It met the fault only afterwards.
+            row.started_at = old.started_at
+            row.ended_at = row.ended_at and max(row.ended_at, old.started_at)
+        if not old or any(getattr(old, name) != getattr(row, name) for name in TRACED):
+            row.pk = old and old.pk
+            differing.append(row)
+    mistaken = [e.id for e in stored if _pair(e) in latest and not _is_cut_off(supply, e)]
+    Impairment.objects.filter(id__any=mistaken).delete()
+    _save(differing)
+
+
+def _add_bouts(exposed: list[Impairment]) -> None:
+    """A report that was sound in between keeps that time."""
+    latest = {_pair(each): each for each in _stored(row.finding_id for row in exposed)}
+    for row in exposed:
+        if (old := latest.get(_pair(row))) and (old.ended_at or NEVER) >= row.started_at:
+            row.pk, row.started_at = old.pk, old.started_at
+    _save(exposed)
+
+
+def _stored(finding_ids: Iterable[int]) -> list[Impairment]:
+    stored = Impairment.objects.filter(finding__id__any=list(finding_ids))
+    return list(_with_origin(stored).order_by("id"))
+
+
+def _pair(impairment: Impairment) -> tuple[int, int]:
+    return impairment.report_id, impairment.finding_id
+
+
+def _save(rows: list[Impairment]) -> None:
+    Impairment.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["id"], update_fields=TRACED
+    )
 
 
 def _newly_exposed(
@@ -93,7 +110,7 @@ def _newly_exposed(
 
 
 def _with_origin(impairments: QuerySet[Impairment]) -> QuerySet[Impairment]:
-    return impairments.select_related("finding").only(*KEPT, "finding__dataset")
+    return impairments.select_related("finding").only("report", *TRACED, "finding__dataset")
 
 
 def _is_cut_off(supply: Supply, impairment: Impairment) -> bool:

@@ -114,9 +114,10 @@ def test_bad_data_counts_however_long_it_has_lain(api, clock, days, reader):
     assert status(api) == "yellow"
     api.send(build("b", later - 3, "a"), build("mart", later - 2, "b"))
     assert status(api) == "green"
-    if reader == "new input":
-        held = Impairment.objects.get(finding__kind="check_failed")
-        assert minutes(later - 7) <= held.started_at < held.ended_at
+    if reader != "new report":
+        *first, held = Impairment.objects.filter(finding__kind="check_failed").order_by("id")
+        assert minutes(later - 9) <= held.started_at < held.ended_at
+        assert [each.ended_at for each in first] == [minutes(21)] * (reader == "old input")
 
 
 def test_a_dashboard_that_turns_to_a_spoiled_table_is_not_green(api, clock):
