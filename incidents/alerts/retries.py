@@ -53,7 +53,9 @@ def is_deadline_at_risk(
     retry = _retries_of(run).filter(state=State.RUNNING).first()
     starts_at = retry.happened_at if retry else max(expected_at, now)
     ends_at = max(starts_at + usual_pace(run), now)
-    return any(deadline <= ends_at for deadline in _deadlines(dataset_ids))
+    # One that was missed before this run began has a finding, and a cause, of its own.
+    began_at = run.started_at or run.happened_at
+    return any(began_at < deadline <= ends_at for deadline in _deadlines(dataset_ids))
 
 
 def _deadlines(asset_ids: Collection[int]) -> Iterator[datetime]:
@@ -64,7 +66,7 @@ def _deadlines(asset_ids: Collection[int]) -> Iterator[datetime]:
     for asset_id, loaded_at in loaded.values_list("id", "last_loaded_at"):
         for declared in (rules.get(asset_id), timetables.get(asset_id)):
             if declared and loaded_at:
-                yield declared.due(loaded_at).at
+                yield from declared.due(loaded_at)
     reports = Report.objects.filter(asset__id__any=asset_ids)
     yield from filter(None, reports.values_list("due_at", flat=True))
 

@@ -260,6 +260,14 @@ def test_a_retry_is_not_awaited_past_a_deadline_its_dag_or_an_hour(
     assert levels(on_call) == ["page"]
 
 
+@pytest.mark.parametrize(("error_after", "told"), [("1d", []), ("53m", ["page"])])
+def test_a_deadline_that_was_already_missed_is_not_at_risk(api, on_call, at, error_after, told):
+    api.apply(f"{{dataset: revenue, freshness: {{warn_after: 30m, error_after: {error_after}}}}}")
+    api.send(attempt("FAIL", 0, 1))
+    at(1)
+    assert (api.dataset("revenue")["timeliness"], levels(on_call)) == ("yellow", told)
+
+
 @pytest.mark.parametrize(
     ("second_signal", "owner_asks", "level"),
     [(False, False, "ticket"), (True, False, "page"), (False, True, "page")],
