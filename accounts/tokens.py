@@ -14,8 +14,8 @@ from accounts.audit import audit
 from accounts.models import Token
 
 PREFIX = "hwt_"
-# A stream of events then looks its token up a few times a second, not once each.
-REMEMBERED_SECONDS = 0.25
+# A stream of events then looks its token up ten times a second, not once each.
+REMEMBERED_SECONDS = 0.1
 
 FIND_TOKEN = """
     SELECT name, role, namespaces, expires_at, last_used_at

@@ -8,7 +8,7 @@ from catalog.assets.names import AmbiguousDataset, NoSuchDataset
 from catalog.consumers.advising import consumers_of, needs
 from catalog.contracts.applying import ENDED, dataset_for, has_moved
 from catalog.contracts.rules import checks_of, freshness_of
-from catalog.lineage.columns import spread_of
+from catalog.lineage.columns import Follower
 from catalog.models import Asset, Contract, Kind, Promise
 from catalog.models.assets import CONSUMING
 from catalog.parsing import odcs
@@ -116,12 +116,14 @@ def _against_today(dataset: Asset | None, fields: list[Field], platform: str) ->
 
 def assess(dataset: Asset | None, name: str, changes: Sequence[Change], mode: str) -> list[Checked]:
     registrations = consumers_of([dataset.id]) if dataset and changes else []
-    checked = []
+    checked, follower = [], Follower()
     for position, change in enumerate(changes):
         is_felt = change.kind not in ("added", "required")
         consumers = [each for each in registrations if is_felt and needs(each, change.field)]
         is_followed = dataset and is_felt and position < COLUMNS_FOLLOWED
-        reached = spread_of(dataset.id, change.field).hops if dataset and is_followed else {}
+        reached = (
+            follower.spread_of(dataset.id, change.field).hops if dataset and is_followed else {}
+        )
         names = (
             Asset.objects.filter(id__any=reached).order_by("leaf").values_list("name", flat=True)
         )

@@ -10,7 +10,7 @@ import msgspec
 from accounts.actors import Actor
 from catalog.assets.owning import contacts_of
 from catalog.checks.results import latest_results
-from catalog.lineage.columns import Faulty, is_same_data, spread_of
+from catalog.lineage.columns import Faulty, Follower, is_same_data
 from catalog.lineage.edges import ALL_ROWS, Since
 from catalog.lineage.health import health_beneath
 from catalog.lineage.rebuilding import Interval, Plan, rebuild_plan
@@ -77,7 +77,7 @@ def impact_of(
     impact = Impact()
     # A job that reads something else by now still holds what it read of the interval.
     when = as_of or (Since(interval.start) if interval else None)
-    spread = None if column is None else spread_of(dataset_id, column, when)
+    spread = None if column is None else Follower(when).spread_of(dataset_id, column)
     columns: dict[int, Faulty] = spread.columns if spread else {}
     hops = spread.hops if spread else {}
     if interval or not spread:

@@ -76,8 +76,10 @@ class ImpactQuestion(LineageQuestion):
             self.add_error("column", f"{self.asset.name} has no column {column}.")
 
     def _is_known(self, column: str) -> bool:
-        names = columns_of(self.asset, self.cleaned_data.get("as_of"), with_read=True)
-        return column.casefold() in map(str.casefold, names)
+        as_of = self.cleaned_data.get("as_of")
+        # A hub's readers take long to ask, so they come last.
+        lists = (columns_of(self.asset, as_of, with_read) for with_read in (False, True))
+        return any(column.casefold() in map(str.casefold, names) for names in lists)
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Follows a fault in one column to all that it reaches, or cannot be shown not to."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -35,34 +35,72 @@ class Spread:
     columns: dict[int, Faulty] = field(default_factory=lambda: defaultdict(dict))
 
 
-def spread_of(
-    asset_id: int, column: str, as_of: When = None, within: set[int] | None = None
-) -> Spread:
-    """Unlike a walk, it follows filters and joins, and every edge whose columns are unknown."""
-    spread = Spread()
-    spread.columns[asset_id][column] = True
-    readers: dict[int, list[tuple[int, Flow]]] = {}
-    level, hop = {asset_id: {column: True}}, 1
-    while level:
-        new = level.keys() - readers.keys()
-        readers |= {near: [] for near in new}
-        for (near, far), flow in flows_from(new, "downstream", as_of).items():
-            if within is None or far in within:
-                readers[near].append((far, flow))
-        steps = [(faulty, *step) for near, faulty in level.items() for step in readers[near]]
-        untraced = _untraced(steps, as_of)
-        following: dict[int, Faulty] = defaultdict(dict)
+Step = tuple[Faulty, int, Flow]  # What is at fault in an asset, a reader of it, and their flow.
+
+
+class Follower:
+    """Follows any number of columns, reading each asset's edges and schema once."""
+
+    def __init__(self, as_of: When = None, within: set[int] | None = None) -> None:
+        self.as_of, self.within = as_of, within
+        self.readers: dict[int, list[tuple[int, Flow]]] = {}
+        self.schemas: dict[int, bytes] = {}
+        self.filled: dict[int, set[str]] = {}
+
+    def spread_of(self, asset_id: int, column: str) -> Spread:
+        """Unlike a walk, it follows filters and joins, and every edge whose columns are unknown."""
+        spread = Spread()
+        spread.columns[asset_id][column] = True
+        level, hop = {asset_id: {column: True}}, 1
+        while level:
+            steps = self._steps(level)
+            untraced = self._untraced(steps)
+            following: dict[int, Faulty] = defaultdict(dict)
+            for faulty, far, flow in steps:
+                for name, is_sure in _reached(faulty, flow, untraced.get(far, ())):
+                    if spread.columns[far].get(name, -1) < is_sure:
+                        spread.columns[far][name] = following[far][name] = is_sure
+                    if not flow.is_temporary and far != asset_id:
+                        spread.hops.setdefault(far, hop)
+            level, hop = following, hop + 1
+        return spread
+
+    def _steps(self, level: dict[int, Faulty]) -> list[Step]:
+        new = level.keys() - self.readers.keys()
+        self.readers |= {near: [] for near in new}
+        for (near, far), flow in flows_from(new, "downstream", self.as_of).items():
+            if self.within is None or far in self.within:
+                self.readers[near].append((far, flow))
+        return [(faulty, *step) for near, faulty in level.items() for step in self.readers[near]]
+
+    def _untraced(self, steps: list[Step]) -> dict[int, set[str]]:
+        """Readers' columns that a tool's lineage leaves out, which a faulty namesake may feed."""
+        doubts: dict[int, set[str]] = defaultdict(set)
         for faulty, far, flow in steps:
-            for name, is_sure in _reached(faulty, flow, untraced.get(far, set())):
-                if spread.columns[far].get(name, -1) < is_sure:
-                    spread.columns[far][name] = following[far][name] = is_sure
-                if not flow.is_temporary and far != asset_id:
-                    spread.hops.setdefault(far, hop)
-        level, hop = following, hop + 1
-    return spread
+            if flow.is_only_reported:
+                doubts[far].update(map(str.casefold, filter(None, faulty)))
+        for _, far, flow in steps:
+            _strike_off(doubts[far], flow)
+        if new := [far for far, names in doubts.items() if names and far not in self.schemas]:
+            self.schemas |= dict.fromkeys(new, b"[]")
+            self.schemas.update(sql.query(SCHEMAS, ids=sql.as_array(new)))
+        untraced = {
+            far: found
+            for far, names in doubts.items()
+            if names and (found := names.intersection(_names_in(self.schemas[far])))
+        }
+        unread = untraced.keys() - self.filled.keys()
+        self.filled |= {far: set() for far in unread}
+        for (near, _), flow in flows_from(unread, "upstream", self.as_of).items():
+            self.filled[near].update(link.target.casefold() for link in flow.links)
+        return {far: names - self.filled[far] for far, names in untraced.items()}
 
 
-def _reached(faulty: Faulty, flow: Flow, untraced: set[str]) -> Iterator[tuple[str, bool]]:
+def _names_in(schema: bytes) -> list[str]:
+    return [each.name.casefold() for each in NAMES.decode(schema)]
+
+
+def _reached(faulty: Faulty, flow: Flow, untraced: Container[str]) -> Iterator[tuple[str, bool]]:
     for column, is_sure in faulty.items():
         if column == ALL_ROWS:
             yield ALL_ROWS, is_sure
@@ -87,24 +125,6 @@ def is_same_data(one: str, other: str) -> bool:
     """The same column, or a record and one of its fields."""
     one, other = f"{one.casefold()}.", f"{other.casefold()}."
     return one.startswith(other) or other.startswith(one)
-
-
-def _untraced(steps: list[tuple[Faulty, int, Flow]], as_of: When) -> dict[int, set[str]]:
-    """Readers' columns that a tool's lineage leaves out, and that a faulty namesake may feed."""
-    doubts: dict[int, set[str]] = defaultdict(set)
-    for faulty, far, flow in steps:
-        if flow.is_only_reported:
-            doubts[far].update(name.casefold() for name in faulty if name)
-    for _, far, flow in steps:
-        _strike_off(doubts[far], flow)
-    untraced = {}
-    asked = sql.as_array(far for far, names in doubts.items() if names)
-    for far, body in sql.query(SCHEMAS, ids=asked):
-        if found := doubts[far].intersection([each.name.casefold() for each in NAMES.decode(body)]):
-            untraced[far] = found
-    for (near, _), flow in flows_from(untraced, "upstream", as_of).items():
-        _strike_off(untraced[near], flow)
-    return untraced
 
 
 def _strike_off(names: set[str], flow: Flow) -> None:

@@ -188,9 +188,9 @@ def situation_of(trigger: str, subject: str, at: datetime) -> Situation | None:
 
 def situations_of_runs(run_ids: Collection[str], at: datetime) -> dict[str, Situation]:
     """Most runs succeed, and those take three queries together."""
-    runs = Run.objects.filter(id__in=run_ids).select_related("job").defer("facts")
+    runs = Run.objects.filter(id__any=run_ids).select_related("job").defer("facts")
     used = defaultdict(list)
-    accesses = Access.objects.filter(activity_id__in=run_ids)
+    accesses = Access.objects.filter(activity_id__any=run_ids)
     for run_id, is_output, asset_id in accesses.values_list(
         "activity_id", "is_output", "name__asset"
     ):

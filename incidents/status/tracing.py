@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 
-from catalog.lineage.columns import spread_of
+from catalog.lineage.columns import Follower
 from catalog.lineage.edges import Since
 from catalog.lineage.walking import walk
 from catalog.models import Check, Edge, Health
@@ -208,5 +208,5 @@ def _reached(supply: Supply, finding: Finding) -> set[int]:
     )
     if check.column_name.casefold() not in names:
         return below
-    spread = spread_of(origin, check.column_name, within=below)
+    spread = Follower(within=below).spread_of(origin, check.column_name)
     return {asset_id for asset_id, columns in spread.columns.items() if columns}

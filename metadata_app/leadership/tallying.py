@@ -13,13 +13,18 @@ STALE_AFTER = timedelta(hours=2)
 
 @transaction.atomic
 def take_tally(now: datetime) -> None:
-    rows = [
-        Tally(day=now.date(), counted_at=now, measure=key, owner=owner, having=having, among=among)
-        for key, share in SHARES.items()
-        for owner, having, among in share.among()
-        .values_list("owner")
-        .annotate(having=Count("id", share.having()), among=Count("id"))
-    ]
+    rows = []
+    for among in dict.fromkeys(share.among for share in SHARES.values()):
+        # Shares of the same assets are counted in one pass.
+        keys = [key for key, share in SHARES.items() if share.among is among]
+        counts = {f"with_{key}": Count("id", SHARES[key].having()) for key in keys}
+        for owner, total, *found in among().values_list("owner").annotate(Count("id"), **counts):
+            rows += [
+                Tally(
+                    day=now.date(), counted_at=now, measure=key, owner=owner, having=n, among=total
+                )
+                for key, n in zip(keys, found, strict=True)
+            ]
     Tally.objects.filter(day=now.date()).delete()
     Tally.objects.bulk_create(rows, ignore_conflicts=True)
 

@@ -59,7 +59,7 @@ SLOW = """
         FROM unnest(slow_at, slow_seconds) AS slow (at, seconds)
         WHERE at >= %(since)s AND at < %(until)s
     ) AS slow
-    WHERE slow.second > 0
+    WHERE slow_at <> '{}' AND slow.second > 0
 """
 CELLS = f"""
     SELECT key, cell.*
