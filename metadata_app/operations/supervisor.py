@@ -39,8 +39,9 @@ PART_NAMES = {"web": "web server", "worker": "worker", "beat": "scheduler"}
 A_WAITING_SCAN = "SELECT 1 FROM pgmq.q_scans WHERE vt <= now() LIMIT 1"
 
 
-def web_command(host: str, port: int, application: str) -> list[str]:
-    workers = min(max(os.cpu_count() or 1, 2), 4)
+def web_command(host: str, port: int, application: str, is_demo: bool = False) -> list[str]:
+    # The demo has one visitor, and each process takes 100 MB.
+    workers = 1 if is_demo else min(max(os.cpu_count() or 1, 2), 4)
     return (
         f"granian --interface wsgi --host {host} --port {port} --http 1 --no-ws "
         f"--workers {workers} --blocking-threads 4 "
@@ -90,11 +91,8 @@ class Supervisor:
     def __init__(self, home: Home, host: str, port: int) -> None:
         self.home, self.host, self.port = home, _address_of(host), port
         self.cluster = Cluster(home)
-        self.parts = [
-            Part("web server", web_command(self.host, port, "metadata_app.wsgi:application")),
-            Part("worker", WORKER),
-            Part("scheduler", BEAT),
-        ]
+        web = web_command(self.host, port, "metadata_app.wsgi:application", home.is_demo)
+        self.parts = [Part("web server", web), Part("worker", WORKER), Part("scheduler", BEAT)]
         self.scan_worker = Part("scan worker", ["metadata_app.operations.scan_worker"])
         self._queue: psycopg.Connection | None = None
 
