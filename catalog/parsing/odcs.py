@@ -5,6 +5,7 @@ a contract may use keys from a later version than it declares.
 """
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -152,8 +153,9 @@ class _Reader:
         found = Mapping(node.start_mark.line + 1)
         for key_node, value_node in node.value:
             key, value = str(self.plain(key_node, depth + 1)), self.plain(value_node, depth + 1)
-            if key == "<<" and isinstance(value, dict):
-                found.update({name: each for name, each in value.items() if name not in found})
+            merged = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(each, dict) for each in merged):
+                found.update(ChainMap(found, *merged))
                 continue
             is_repeated, found.lines[key] = key in found.lines, key_node.start_mark.line + 1
             if is_repeated:
@@ -247,7 +249,7 @@ class _Reader:
                 name,
                 physical,
                 "struct" if logical == "object" else logical,
-                is_required or written.get("isNullable") == "false",
+                is_required or str(written.get("isNullable")).lower() == "false",
                 self.text(written, "description"),
                 custom(written, "unit", "units", "currency"),
             )

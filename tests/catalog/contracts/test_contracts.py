@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from catalog.contracts.applying import bind_waiting
 from catalog.models import Contract
+from catalog.parsing.odcs import read_contract
 from tests import needs
 from tests.contracts import FINANCE, check, contract, orders_load
 from tests.dbt_artifacts import catalog, manifest, node, result, run_results, send
@@ -244,3 +245,16 @@ def test_a_removed_model_fails_for_its_consumers(api, production):
 
 def test_a_project_that_production_has_not_seen_is_not_a_pass(api):
     assert check(api, manifest=project())["result"] == "unknown"
+
+
+def test_a_property_takes_what_it_merges_from_several_others():
+    text = contract().partition("schema:")[0] + (
+        "schema: [{name: t, properties: [&a {name: a, required: true, physicalType: text},"
+        " &b {name: b, physicalType: int, description: Both.}, {<<: [*a, *b], name: c}]}]"
+    )
+    assert read_contract("c.yaml", text).objects[0].properties["c"] == {
+        "name": "c",
+        "required": "true",
+        "physicalType": "text",
+        "description": "Both.",
+    }
