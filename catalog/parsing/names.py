@@ -48,6 +48,7 @@ ENVIRONMENTS = {
     "uat": "staging",
     "qa": "staging",
 }
+_BESIDE_PRODUCTION = {"pre", "non", "not", "test", "stage", "stg", "ci", "local", "copy"}
 
 _ADDRESS = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*)://([^/?]*)([^?]*)", re.IGNORECASE)
 _LOOPBACK = re.compile(r"^(?:127\.0\.0\.1|\[::1\])(?=:\d+$|$)")
@@ -148,7 +149,8 @@ def environment_of(namespace: str, name: str) -> str:
     A schema or bucket called `staging` is left alone: that is a common layer in production.
     """
     if namespace.startswith(f"{NO_NAMESPACE}-"):  # The SDK's, outside production.
-        return ENVIRONMENTS.get(namespace.partition("-")[2], DEVELOPMENT)
+        stated = namespace.partition("-")[2]
+        return PRODUCTION if means_production(stated) else ENVIRONMENTS.get(stated, DEVELOPMENT)
     if _DEVELOPMENT_SCHEMA.search(name):
         return DEVELOPMENT
     scheme, _, host = namespace.partition("://")
@@ -158,6 +160,13 @@ def environment_of(namespace: str, name: str) -> str:
     # `dev2` is one, but not the account `qa12345`.
     named = {ENVIRONMENTS.get(re.sub(r"\d{1,2}$", "", word), "") for word in words}
     return PRODUCTION if PRODUCTION in named else max(named) or PRODUCTION
+
+
+def means_production(environment: str) -> bool:
+    """As `prod-eu` and `Production_2` do, and `pre-prod` does not."""
+    words = re.findall(r"[a-z]+", environment.lower())
+    named = {ENVIRONMENTS[word] for word in words if word in ENVIRONMENTS}
+    return named == {PRODUCTION} and _BESIDE_PRODUCTION.isdisjoint(words)
 
 
 def is_temporary(name: str) -> bool:

@@ -301,13 +301,14 @@ def test_names_follow_openlineage(dataset, namespace, expected):
 
 
 def test_a_developers_bare_name_is_not_productions(api, emitted, monkeypatch):
-    for environment in ("prod", "dev"):
+    for environment in ("prod", "dev", "prod-eu"):
         monkeypatch.setenv("HEADWATER_ENVIRONMENT", environment)
         with headwater.run("job", reads=f"{WAREHOUSE}/shared", writes="orders"):
             pass
     api.send(*emitted.events)
     assert api.dataset("orders", "default")["environment"] == "production"
     assert api.dataset("orders", "default-dev")["environment"] == "development"
+    assert api.dataset("orders", "default-prod-eu")["environment"] == "production"
     assert api.dataset("shared")["environment"] == "production"
 
 
@@ -397,4 +398,5 @@ def test_a_run_outside_production_neither_opens_nor_closes_an_incident(api, monk
         return len(api.incidents())
 
     runs = [("ci", "broken"), ("prod", "broken"), ("dev", None), ("prod", None)]
-    assert [run_in(*each) for each in runs] == [0, 1, 1, 0]
+    runs += [("pre-prod", "broken"), ("prod_qa", "broken"), ("Production_EU2", "broken")]
+    assert [run_in(*each) for each in runs] == [0, 1, 1, 0, 0, 0, 1]

@@ -16,7 +16,7 @@ from catalog.parsing.facts import (
     Place,
     Usage,
 )
-from catalog.parsing.names import ENVIRONMENTS, PRODUCTION, job_name
+from catalog.parsing.names import PRODUCTION, job_name, means_production
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.datasets import identify, state_sources
 from catalog.parsing.openlineage.envelope import Facets, Job
@@ -94,8 +94,7 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
             attempt.task = AirflowTask(*ids, -1 if task.map_index is None else task.map_index)
         details.attempt = reading.claim(attempt)
     elif context:
-        named = context.environment or PRODUCTION
-        details.is_production = reading.claim(ENVIRONMENTS.get(named) == PRODUCTION)
+        details.is_production = reading.claim(means_production(context.environment or PRODUCTION))
         links = reading.facet(sent, "headwater_links", facets.HeadwaterLinks)
         log_url = (links and links.logs_url) or ""
         number = (context.retry_count or 0) + 1
