@@ -1,11 +1,14 @@
 """Form fields that several features share. Each takes a browser's text or YAML's value."""
 
+import re
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.core.validators import URLValidator
 
 from catalog.parsing.openlineage.envelope import MAX_NAME_LENGTH
+from catalog.parsing.times import parse_time
 from catalog.wording import duration_in_words, parse_duration
 
 
@@ -60,3 +63,25 @@ class NamesField(LinesField):
 
     def to_python(self, value: Any) -> Any:
         return list(dict.fromkeys(filter(None, super().to_python(value))))
+
+
+class MomentField(forms.CharField):
+    """In UTC unless it gives a zone. With `ends_day`, a date alone takes in that whole day."""
+
+    widget = forms.TextInput({"placeholder": "2026-01-20"})
+
+    def __init__(self, ends_day: bool = False, **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self.ends_day = ends_day
+
+    def to_python(self, value: Any) -> Any:
+        # In an address, the plus of a zone arrives as a space.
+        if not (text := re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", str(value or "").strip())):
+            return None
+        try:
+            moment = parse_time(text)
+        except ValueError:
+            raise forms.ValidationError("Give a date or time, as in 2026-01-20T14:00.") from None
+        if not 1970 < moment.year < 3000:
+            raise forms.ValidationError("Give a date in the years 1971 to 2999.")
+        return moment + timedelta(days=self.ends_day and len(text) <= len("2026-01-20"))

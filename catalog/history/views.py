@@ -10,8 +10,8 @@ from accounts.roles import EDITORS
 from catalog.assets.editing import restore
 from catalog.assets.lookup import get_dataset
 from catalog.assets.restricting import may_see_dataset
+from catalog.fields import MomentField
 from catalog.history.reading import Snapshot, as_of, changes_between, entries_for, revisions_of
-from catalog.lineage.asking import MomentField
 from catalog.models import Asset
 from catalog.paging import paginate
 

@@ -1,37 +1,16 @@
 """The questions that pages and the API take alike."""
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.utils import timezone
 from django.utils.html import format_html_join
 
+from catalog.fields import MomentField
 from catalog.lineage.coverage import columns_of, knows_columns
 from catalog.lineage.rebuilding import Interval
 from catalog.models import Asset
-from catalog.parsing.times import parse_time
-
-
-class MomentField(forms.CharField):
-    """In UTC unless it gives a zone. With `ends_day`, a date alone takes in that whole day."""
-
-    def __init__(self, ends_day: bool = False) -> None:
-        super().__init__(required=False)
-        self.ends_day = ends_day
-
-    def to_python(self, value: Any) -> Any:
-        # In an address, the plus of a zone arrives as a space.
-        if not (text := re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", (value or "").strip())):
-            return None
-        try:
-            if len(text) > len("2026-01-20"):
-                return parse_time(text)
-            day = datetime.fromisoformat(text).replace(tzinfo=UTC)
-            return day + timedelta(days=self.ends_day)
-        except (ValueError, OverflowError):
-            raise forms.ValidationError("Give a date or time, as in 2026-01-20T14:00.") from None
 
 
 class LineageQuestion(forms.Form):
@@ -68,8 +47,6 @@ class ImpactQuestion(LineageQuestion):
             self.add_error("start", "Give the interval's start too.")
         elif start and start >= (end or timezone.now()):
             self.add_error("start", "It must be before the end, which is now unless given.")
-        elif start and not 1970 < start.year <= (end or start).year < 3000:
-            self.add_error("start", "Give an interval between the years 1971 and 2999.")
         given["interval"] = Interval(start, end or timezone.now()) if start else None
         # A misspelt column would seem to affect nothing.
         if column and knows_columns(self.asset) and not self._is_known(column):

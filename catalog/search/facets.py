@@ -80,7 +80,7 @@ class Faceting:
         self.everything = np.ones(len(rows), bool)
 
     def having(self, name: str, *values: str) -> Mask:
-        asked = set(values)
+        asked = set(map(str.lower, values))
         by_code = [not asked.isdisjoint(_counts_as(name, each)) for each in CODES[name].values]
         return np.array(by_code, bool)[self.codes[name]]
 
@@ -90,22 +90,27 @@ class Faceting:
         return kept
 
     def facet(self, name: str, chosen: set[str]) -> Facet:
-        counts = Counter[str]()
-        for code, count in enumerate(np.bincount(self.codes[name][self.kept(but=name)]).tolist()):
-            for value in _counts_as(name, CODES[name].values[code]) if count else ():
-                counts[value] += count
-        labels = LABELS.get(name, {})
-        common = [value for value in labels if counts[value] or value in chosen]
+        """As on the console, a value is the same in any case. Its commonest spelling is shown."""
+        counts, spellings = Counter[str](), {value.lower(): value for value in chosen}
+        by_code = np.bincount(self.codes[name][self.kept(but=name)])
+        for code in np.argsort(-by_code, kind="stable")[: np.count_nonzero(by_code)].tolist():
+            for value, spelling in _counts_as(name, CODES[name].values[code]).items():
+                counts[value] += int(by_code[code])
+                spellings.setdefault(value, spelling)
+        labels, picked = LABELS.get(name, {}), set(map(str.lower, chosen))
+        common = [value for value in labels if counts[value] or value in picked]
         common = common or sorted(counts, key=lambda value: (-counts[value], value))[:VALUES_SHOWN]
-        choices = [
-            Choice(value, labels.get(value, value or f"No {name}"), counts[value], value in chosen)
-            for value in dict.fromkeys([*common, *sorted(chosen)])
-        ]
+        choices = []
+        for value in dict.fromkeys([*common, *sorted(picked)]):
+            label = labels.get(value, spellings[value] or f"No {name}")
+            choices.append(Choice(spellings[value], label, counts[value], value in picked))
         return Facet(name, HEADINGS[name], choices)
 
 
-def _counts_as(name: str, values: tuple[str, ...]) -> tuple[str, ...]:
-    return CLASS_COUNTS_AS.get(values[0], values) if name == "sensitivity" else values
+def _counts_as(name: str, values: tuple[str, ...]) -> dict[str, str]:
+    """In lower case, and as spelt."""
+    meant = CLASS_COUNTS_AS.get(values[0], values) if name == "sensitivity" else values
+    return {value.lower(): value for value in meant}
 
 
 def _health_as_read(rows: Traits, now: datetime) -> NDArray[np.intp]:

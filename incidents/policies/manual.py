@@ -1,6 +1,5 @@
 """The same actions, under the same guards, when a person asks for one on a run or an incident."""
 
-from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
@@ -11,8 +10,8 @@ from django.utils import timezone
 from accounts.actors import Actor
 from catalog import sql
 from catalog.assets.owning import speaks_for
+from catalog.fields import MomentField
 from catalog.lineage.rebuilding import Interval
-from catalog.parsing.times import parse_time
 from incidents.gate.holding import may_hold
 from incidents.models import Decision, Progress
 from incidents.policies.deciding import Limits
@@ -24,19 +23,6 @@ from incidents.policies.weighing import SWITCHED_OFF, Verdict, is_key_taken, pro
 from outbox.models import Channel, Medium
 
 
-class MomentField(forms.CharField):
-    widget = forms.TextInput({"placeholder": "2026-01-20"})
-
-    def to_python(self, value: Any) -> Any:
-        try:
-            moment = parse_time(value.strip()) if value and value.strip() else None
-        except ValueError:
-            moment = datetime.min.replace(tzinfo=UTC)
-        if moment and not 1970 < moment.year < 2200:
-            raise forms.ValidationError("Give a date, or a time such as 2026-01-20T06:00Z.")
-        return moment
-
-
 class RequestForm(OrderForm):
     def __init__(self, verb: str, data: Any = None) -> None:
         super().__init__(verb, data)
@@ -44,11 +30,10 @@ class RequestForm(OrderForm):
             self.fields.pop(name, None)
         if verb == Verb.BACKFILL:
             self.fields["start"] = MomentField(
-                required=False,
                 label="From",
                 help_text="In UTC. Empty for the fault's own interval.",
             )
-            self.fields["end"] = MomentField(required=False, label="Until, not including")
+            self.fields["end"] = MomentField(label="Until, not including")
         # A double click, or a client that sends again, asks once.
         self.fields["key"] = forms.CharField(
             required=False, max_length=100, initial=uuid4, widget=forms.HiddenInput

@@ -59,7 +59,7 @@ def _replace(supply: Supply, traced: list[Finding], rows: list[Impairment]) -> N
             row.started_at = old.started_at
             row.ended_at = row.ended_at and max(row.ended_at, old.started_at)
         if not old or any(getattr(old, name) != getattr(row, name) for name in TRACED):
-            row.pk = old and old.pk
+            row.pk = old.pk if old else None
             differing.append(row)
     mistaken = [e.id for e in stored if _pair(e) in latest and not _is_cut_off(supply, e)]
     Impairment.objects.filter(id__any=mistaken).delete()

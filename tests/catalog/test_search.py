@@ -65,6 +65,14 @@ def test_each_facet_is_counted_under_the_others_filters():
     assert counts["tag"] == {"core": 1}
 
 
+def test_an_owner_or_tag_is_one_in_any_case(api):
+    api.send(run_event(outputs=[described("shop.refunds", "SALES", "Core", "core")]))
+    facets = Search(OPERATOR, QueryDict("tag=CORE")).facets()
+    counts = {facet.name: {c.value.lower(): c.count for c in facet.choices} for facet in facets}
+    assert (counts["owner"], counts["tag"]) == ({"sales": 2, "supply": 1}, {"core": 3})
+    assert api.get("datasets", owner="sales")["count"] == 3
+
+
 def test_other_environments_are_left_out_until_asked_for(api):
     assert api.get("datasets")["count"] == 4
     assert api.get("datasets", environment="development")["count"] == 1
