@@ -34,3 +34,6 @@ app.conf.update(
         for task, seconds in SECONDS_BETWEEN.items()
     },
 )
+
+if __name__ == "__main__":
+    app.Beat(quiet=True).run()

@@ -96,9 +96,10 @@ class Server(Api):
         return [supervisor, *supervisor.children(recursive=True)]
 
     def part(self, word):
-        """The supervisor's child with this word in its command."""
+        """The supervisor's child with this word, program or module in its command."""
+        ending = rf"(^|[./]){re.escape(word)}$"
         for child in psutil.Process(self.process.pid).children():
-            if is_alive(child) and any(Path(each).name == word for each in child.cmdline()):
+            if is_alive(child) and any(re.search(ending, each) for each in child.cmdline()):
                 return child
         return None
 

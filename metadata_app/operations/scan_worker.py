@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import threading
 import time
 
@@ -9,7 +10,7 @@ from celery.worker import state
 
 from catalog.ingest.waking import SCANS
 from metadata_app.celery import app
-from metadata_app.operations.supervisor import WORKER_OPTIONS
+from metadata_app.operations.worker import work
 
 IDLE_SECONDS = 20
 
@@ -28,4 +29,4 @@ if __name__ == "__main__":
     if not os.environ.get("CELERY_BROKER_URL"):  # The supervisor cannot watch another broker.
         threading.Thread(target=stop_when_idle, daemon=True).start()
     app.conf.include = ["metadata_app.operations.tasks"]
-    app.start(["--quiet", "worker", *WORKER_OPTIONS, "--queues", SCANS, "--hostname", "scans@%h"])
+    work(queues=[SCANS], hostname=f"scans@{socket.gethostname()}")

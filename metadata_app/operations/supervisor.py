@@ -29,12 +29,7 @@ from metadata_app.operations.processes import end_strays, spawn, stop
 CHILD_MARK = "HEADWATER_SUPERVISED_HOME"
 READY_WITHIN_SECONDS = 120
 PYTHON = (sys.executable, "-P", "-m")  # -P: a user's catalog.py must not shadow our package.
-WORKER_OPTIONS = [
-    *("--pool", "threads", "--concurrency", "4"),
-    *("--without-gossip", "--without-mingle", "--without-heartbeat"),
-]
-WORKER = ["celery", "--quiet", "--app", "metadata_app.celery", "worker", *WORKER_OPTIONS]
-BEAT = ["celery", "--quiet", "--app", "metadata_app.beat", "beat"]
+WORKER, BEAT = ["metadata_app.operations.worker"], ["metadata_app.beat"]
 PART_NAMES = {"web": "web server", "worker": "worker", "beat": "scheduler"}
 A_WAITING_SCAN = "SELECT 1 FROM pgmq.q_scans WHERE vt <= now() LIMIT 1"
 
