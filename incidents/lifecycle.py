@@ -12,6 +12,7 @@ from accounts.audit import audit
 from catalog import sql
 from catalog.ingest.waking import wake_worker
 from catalog.wording import duration_in_words
+from incidents.alerts.splitting import hand_down
 from incidents.grouping.incidents import regroup
 from incidents.grouping.summing import sum_up
 from incidents.models import Entry, Finding, Incident, IncidentState, Verdict
@@ -133,7 +134,9 @@ def split(incident: Incident, actor: Actor, finding: Finding) -> Incident:
         record("split", f"Split off: {finding.headline}")
     Finding.objects.filter(id=finding.id).update(cause=None, stalled_source=None, is_pinned=True)
     regroup([incident.id], timezone.now())
-    return Incident.objects.get(findings=finding.id)
+    part = Incident.objects.get(findings=finding.id)
+    hand_down(incident, part, timezone.now())
+    return part
 
 
 def _require_open(incident: Incident) -> None:

@@ -258,11 +258,13 @@ class Telling:
         for alert in {alert.thread: alert for alert in self.alerts}.values():
             # Merged incidents leave a channel several threads, and a storm's thread has several.
             is_needed = alert.channel.keeps_state or alert.channel not in told
+            # So has a split one's. People hear of each part's end, and a pager only of the last.
+            ends_as_one = alert.channel.keeps_state or alert.is_summarised
             if (
                 alert.thread
                 and is_needed
                 and audience.may_hear(alert.channel)
-                and not Alert.objects.filter(thread=alert.thread).exists()
+                and not (ends_as_one and Alert.objects.filter(thread=alert.thread).exists())
             ):
                 notice = wording.recovered(incident, over_at, self.site)
                 self._follow_up(alert, wording.storm_over() if alert.is_summarised else notice)

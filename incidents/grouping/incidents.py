@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from catalog.models import Asset, Health
 from catalog.parsing.names import PRODUCTION
@@ -124,7 +124,9 @@ def _merge(incident: Incident, survivor_id: int) -> None:
         kept["chosen_severity"] = Health.RED if Health.RED in chosen else agreed
         # A person's resolving of one part says nothing of another that is still open.
         Incident.objects.filter(id=survivor_id).update(closed_at=None, **kept)
-    # Whoever was told of a part has been told of the whole.
+    # Whoever was told of a part has been told of the whole. Parts that were split share threads.
+    twins = survivor.alerts.filter(thread=OuterRef("thread"), is_page__gte=OuterRef("is_page"))
+    incident.alerts.filter(Exists(twins)).delete()
     for model in (Alert, Entry):
         model.objects.filter(incident=incident).update(incident=survivor)
     Incident.objects.filter(Q(id=incident.id) | Q(merged_into=incident)).update(

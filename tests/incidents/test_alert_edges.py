@@ -298,6 +298,51 @@ def test_whatever_happens_every_page_renders_and_every_alert_ends(api, pager, at
     assert (api.incidents(), set(pager.alerts.values())) == ([], {"resolve"})
 
 
+def fail_orders_and_revenue(api, at):
+    """Returns what splits the second off."""
+    api.send(failure("orders", minutes(-1)), failure("revenue", inputs=["orders"]))
+    at(1)
+    [whole] = api.incidents()
+    return {"incident": whole["id"], "finding": Finding.objects.get(dataset__name="revenue").id}
+
+
+@pytest.mark.parametrize("first", ["orders", "revenue"])
+def test_a_split_pages_nobody_again_and_the_page_lasts_as_long_as_either_part(
+    api, on_call, pager, at, act, first
+):
+    effect = fail_orders_and_revenue(api, at)
+    act("acknowledge")
+    assert act("split", **effect)["state"] == "acknowledged"
+    at(2)
+    api.send(load(first, minutes(2)))
+    at(3)
+    assert (levels(on_call).count("page"), [*pager.alerts.values()]) == (1, ["acknowledge"])
+    api.send(load("orders", minutes(3)), load("revenue", minutes(3)))
+    at(4)
+    assert (on_call.types.count(RESOLVED), [*pager.alerts.values()]) == (1, ["resolve"])
+
+
+def test_a_split_pages_the_owner_of_the_part(api, on_call, sales, hook, at, act):
+    finance = hook("finance")
+    api.apply("[{dataset: revenue, owner: Finance}, {owner: Finance, channels: finance}]")
+    effect = fail_orders_and_revenue(api, at)
+    act("acknowledge")
+    at(2)
+    assert act("split", **effect)["state"] == "open"
+    api.send(load("orders", minutes(2)))
+    at(3)
+    assert (finance.types, levels(finance)[-1]) == (["incident.heads_up", OPENED], "page")
+    assert sales.types == [OPENED, "incident.acknowledged", RESOLVED]
+
+
+def test_a_split_that_is_merged_back_is_acknowledged_once(api, on_call, at, act):
+    effect = fail_orders_and_revenue(api, at)
+    act("merge", effect["incident"], other=act("split", **effect)["id"])
+    act("acknowledge")
+    at(2)
+    assert on_call.types == [OPENED, "incident.acknowledged"]
+
+
 @pytest.mark.parametrize("ends_early", [False, True])
 def test_a_mute_stops_escalation_here_and_in_the_pager(api, pager, at, hook, act, ends_early):
     lead, boss = hook("lead"), hook("boss")
