@@ -39,9 +39,9 @@ HAS_CHANGED = """
 
 def reconsider_if_rerouted(judged_until: datetime, now: datetime) -> None:
     # One with no level was found by a replay, which alerts nobody.
-    told = Incident.objects.filter(state=IncidentState.OPEN, changed_at=None).exclude(level="")
+    live = Incident.objects.filter(state=IncidentState.OPEN).exclude(level="", changed_at=None)
     if sql.query(HAS_CHANGED):
-        told.update(review_at=judged_until)
-    handed_over = told.filter(root_dataset__owner__gt="").exclude(owner=F("root_dataset__owner"))
+        live.filter(changed_at=None).update(review_at=judged_until)
+    handed_over = live.filter(root_dataset__owner__gt="").exclude(owner=F("root_dataset__owner"))
     if ids := list(handed_over.values_list("id", flat=True)):
         sum_up(ids, now)

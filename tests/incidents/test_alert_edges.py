@@ -393,6 +393,14 @@ def test_a_new_channel_or_owner_hears_of_what_is_open(api, on_call, at, hook):
     assert (on_call.types, levels(sales)) == ([OPENED], ["page"])
 
 
+def test_an_owner_named_before_the_first_alert_gets_it_alone(api, on_call, at, hook):
+    sales = hook("sales")
+    api.send(failure("orders"))
+    api.apply("[{dataset: orders, owner: Sales}, {owner: Sales, channels: sales}]")
+    at(1)
+    assert (on_call.types, sales.types) == ([], [OPENED])
+
+
 def test_a_channel_that_comes_back_is_paged_only_for_what_still_stands(api, on_call, at):
     on_call.answers = [(503, {})] * 99
     api.send(failure("orders"), failure("unread"))
