@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import msgspec
 from django.db import models, transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from msgspec.structs import replace
 
 from accounts.actors import Actor
@@ -20,9 +20,19 @@ from catalog.wording import duration_in_words
 from incidents.alerts.advisories import tell_owners_and_consumers
 from incidents.alerts.audience import route_of
 from incidents.alerts.telling import Telling
+from incidents.alerts.wording import listed
 from incidents.grouping.incidents import group
 from incidents.lifecycle import CannotChange
-from incidents.models import Controls, Finding, FindingKind, Incident, Level, Mode, Policy
+from incidents.models import (
+    Controls,
+    Finding,
+    FindingKind,
+    Incident,
+    IncidentState,
+    Level,
+    Mode,
+    Policy,
+)
 from incidents.monitors.findings import Differences
 from incidents.policies.sandbox import play, sandbox
 from incidents.policies.simulating import Trial, Window, simulate
@@ -66,14 +76,19 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
         tell_owners_and_consumers(now)  # What really is waiting must not count as the drill's.
         last_message = Message.objects.aggregate(id=Max("id"))["id"] or 0
         last_incident = Incident.objects.aggregate(id=Max("id"))["id"] or 0
+        open_ids = set(
+            Incident.objects.filter(state=IncidentState.OPEN).values_list("id", flat=True)
+        )
         job_ids = _inject(fault, dataset, now)
         tell_owners_and_consumers(now)
-        incidents = Incident.objects.filter(findings__dataset=dataset, findings__started_at=now)
-        if incident := incidents.first():
+        if incident := _incident_of(fault, dataset, now):
             _tell(drill, incident, now)
-        is_known = incident is not None and incident.id <= last_incident
-        if incident and is_known:
-            drill.notes.append(f"It would join incident {incident.id}, which is told of only once.")
+            if incident.id in open_ids:
+                drill.notes.append(
+                    f"It would join incident {incident.id}, which is told of only once."
+                )
+            elif incident.id <= last_incident:
+                drill.notes.append(f"It would reopen incident {incident.id}.")
         policies = list(Policy.objects.exclude(mode=Mode.PAUSED).filter(next_at=None))
         drill.policies = simulate(policies, Window(now, now, job_ids, [dataset.id])).trials
         # Rows that others commit meanwhile are visible too, and have other times.
@@ -85,8 +100,6 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
         for each in policies
         if each.name in fired and each.mode == Mode.DRY_RUN
     ]
-    if drill.level in (Level.PAGE, Level.TICKET) and not (messages or is_known):
-        drill.notes.append("No channel takes it. Give its owner one, or add a default channel.")
     if fired and not Controls.load().is_on:
         drill.notes.append("All actions are switched off, so none would be done.")
     elif fault == Fault.FAILED_RUN and any(
@@ -103,6 +116,13 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
     return drill
 
 
+def _incident_of(fault: str, dataset: Asset, now: datetime) -> Incident | None:
+    is_made = Q(findings__started_at=now)
+    if fault == Fault.FAILED_RUN:  # A job that is failing already gets no new finding.
+        is_made |= Q(findings__kind=FindingKind.RUN_FAILED, findings__ended_at=None)
+    return Incident.objects.filter(is_made, findings__dataset=dataset).first()
+
+
 def _tell(drill: Drill, incident: Incident, now: datetime) -> None:
     Telling(incident, now, waits_for_mutes=False).consider()
     drill.incident, drill.level, drill.reason = (
@@ -110,6 +130,11 @@ def _tell(drill: Drill, incident: Incident, now: datetime) -> None:
         incident.level,
         incident.level_reason,
     )
+    alerts = list(incident.alerts.select_related("channel"))
+    if held := sorted(alert.channel.name for alert in alerts if not alert.thread):
+        drill.notes.append(f"A storm is under way, so {listed(held)} would get it in a summary.")
+    if incident.level in (Level.PAGE, Level.TICKET) and not (alerts or incident.is_muted):
+        drill.notes.append("No channel takes it. Give its owner one, or add a default channel.")
     if incident.level == Level.PAGE and (route := route_of(incident.owner)):
         drill.escalations = [
             f"{step.channel.name}, after {duration_in_words(step.after)}"

@@ -96,3 +96,18 @@ def test_a_drill_alerts_and_leaves_no_trace(
     assert (airflow.cleared, books.received) == ([], [])
     post("drills", fault=fault, dataset="orders", send=False)
     assert len(on_call.received) == 1
+
+
+def test_a_drill_says_why_its_alert_is_not_a_new_one(api, on_call, at, post, monkeypatch):
+    def notes(name):
+        return post("drills", fault="failed-run", dataset=name, send=False)["notes"]
+
+    api.send(failure("orders"))
+    at(1)
+    number = api.incidents()[0]["id"]
+    assert notes("orders") == [f"It would join incident {number}, which is told of only once."]
+    api.send(load("orders", minutes(1)))
+    at(2)
+    assert notes("orders") == [f"It would reopen incident {number}."]
+    monkeypatch.setattr("incidents.alerts.storms.MOST_AT_ONCE", 0)
+    assert notes("unread") == ["A storm is under way, so on-call would get it in a summary."]
