@@ -18,7 +18,7 @@ from catalog.assets.lookup import get_dataset
 from catalog.models import Asset
 from incidents.alerts.digests import next_morning
 from incidents.alerts.forms import RouteForm
-from incidents.models import Digest, Follow, Route
+from incidents.models import Alert, Digest, Follow, Route
 from outbox.channels.mail import UNSUBSCRIBING
 from outbox.models import Channel, Medium, Message, Site
 
@@ -124,7 +124,9 @@ def unsubscribe(request: Request, token: str) -> HttpResponse:
         raise Http404 from None
     if request.method == "POST":
         Follow.objects.filter(person__channel__in=channel).delete()
-        channel.delete()
+        for model in (Alert, Message):
+            model.objects.filter(channel__in=channel).delete()
+        channel.filter(person=None).delete()  # A person's old links work if they follow again.
     return render(
         request, "incidents/alerts/unsubscribe.html", {"is_done": request.method == "POST"}
     )

@@ -347,6 +347,9 @@ def test_a_follower_hears_of_faults_upstream_until_they_unsubscribe(api, followe
     api.send(load("orders", minutes(1)))
     at(2)
     assert len(follower.mail.received) == 1
+    follower.post(f"/following/{api.id_of('revenue')}/")
+    reader.post(path)
+    assert "Unfollow" not in follower.get("/following/").content.decode()
 
 
 def test_a_digest_comes_once_at_eight_in_the_sites_zone_and_not_when_all_is_well(api, follower, at):
