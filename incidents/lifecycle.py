@@ -136,6 +136,8 @@ def split(incident: Incident, actor: Actor, finding: Finding) -> Incident:
     regroup([incident.id], timezone.now())
     part = Incident.objects.get(findings=finding.id)
     hand_down(incident, part, timezone.now())
+    with changing(part, actor) as record:
+        record("split", f"Split off from incident {incident.id}: {incident.title}")
     return part
 
 

@@ -13,7 +13,7 @@ def hand_down(whole: Incident, part: Incident, now: datetime) -> None:
     """Only to the part's own audience. The others hear no more of it, not even its end."""
     findings, route = list(part.findings.all()), audience.route_of(part.owner)
     affected = audience.affected_by(part, [f for f in findings if f.ended_at is None], now)
-    level = decide(part, findings, route, lambda: affected, now).level
+    level, part.level_reason, _ = decide(part, findings, route, lambda: affected, now)
     if not part.is_open or level == Level.REVIEW:
         return
     is_page, former_route = level == Level.PAGE, audience.route_of(whole.owner)

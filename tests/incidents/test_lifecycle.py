@@ -78,7 +78,9 @@ def test_a_merge_and_a_split_outlast_later_events(api, clock, broken, act):
     assert "Same database" in [entry["text"] for entry in detail["timeline"]]
 
     [late] = [finding["id"] for finding in detail["findings"] if finding["kind"] == "late"]
-    assert act("split", broken, finding=late)["title"] == "revenue is delayed"
+    part = act("split", broken, finding=late)
+    assert part["title"] == "revenue is delayed"
+    assert f"Split off from incident {broken}" in api.page(f"/incidents/{part['id']}/")
     api.send(failure("orders", minutes(125)), failure("orders", minutes(-5)))
     assert titles(api) == ["build_orders failed", "revenue is delayed"]
     assert api.get(f"incidents/{broken}")["title"] == "build_orders failed"
