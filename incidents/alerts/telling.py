@@ -159,6 +159,9 @@ class Telling:
                 if alert.channel.medium == Medium.PAGERDUTY:
                     self._follow_up(alert, Notice("incident.unmuted", "Unmuted", step="resolve"))
                 self._follow_up(alert, replace(self.opening, is_page=True))
+                # The parts of a split share a thread, which rings once for both.
+                parts = Alert.objects.filter(thread=alert.thread)
+                parts.filter(incident__muted_until__lte=self.now).update(is_muted=False)
             alert.is_muted = False
             alert.save(update_fields=["is_muted"])
 

@@ -335,6 +335,17 @@ def test_a_split_pages_the_owner_of_the_part(api, on_call, sales, hook, at, act)
     assert sales.types == [OPENED, "incident.acknowledged", RESOLVED]
 
 
+def test_a_split_keeps_the_mute_and_rings_once_when_that_ends(api, on_call, at, act):
+    effect = fail_orders_and_revenue(api, at)
+    act("mute", duration="10m")
+    at(2)
+    act("split", **effect)
+    at(3)
+    assert on_call.types == [OPENED, "incident.muted"]
+    at(12)
+    assert on_call.types == [OPENED, "incident.muted", OPENED]
+
+
 def test_a_split_that_is_merged_back_is_acknowledged_once(api, on_call, at, act):
     effect = fail_orders_and_revenue(api, at)
     act("merge", effect["incident"], other=act("split", **effect)["id"])
