@@ -36,7 +36,7 @@ class Channel(models.Model):
     is_default = models.BooleanField(default=False)
     takes_pages_only = models.BooleanField(default=False)
     is_set_by_yaml = models.BooleanField(default=False)
-    is_gone = models.BooleanField(default=False, help_text="It answered 410.")
+    is_gone = models.BooleanField(default=False, help_text="It answered 410, or unsubscribed.")
     paused_until = models.DateTimeField(null=True, help_text="By Retry-After, or a rate limit.")
     failure = models.TextField(help_text="Why the latest try failed, if it did.")
 

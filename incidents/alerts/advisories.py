@@ -6,6 +6,7 @@ from datetime import datetime
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
+from django.db.models import QuerySet
 
 from accounts.encryption import seal
 from accounts.models import Team
@@ -58,6 +59,7 @@ def _tell_owner(registration: Registration, now: datetime) -> int:
     # A request must reach someone. Mere news is for the owner alone.
     channels = channels or (responders(None, is_page=False) if is_request else [])
     Registration.objects.filter(id=registration.id).update(is_owner_told=True)
+    _contacts(registration.contact).update(is_gone=False)  # To register is to ask for mail again.
     return len([add_to_outbox(channel, notice, now) for channel in channels])
 
 
@@ -86,7 +88,9 @@ def _tell_consumer(
     )
     channels = _channels_of(registration.consumer.name, registration.contact, prefers_contact=True)
     outcome = f"Sent to {listed([each.name for each in channels])}."
-    if not channels:
+    if not channels and _contacts(registration.contact).filter(is_gone=True).exists():
+        outcome = "Not sent: its contact has unsubscribed."
+    elif not channels:
         outcome = (
             "Not sent: its contact is no channel's name, nor an address that a mail server reaches."
         )
@@ -117,11 +121,13 @@ def _inbox(address: str) -> list[Channel]:
         return []
     if not Site.load().mail_host:
         return []
-    contacts = Channel.objects.filter(
+    if known := _contacts(address).first():
+        return [] if known.is_gone else [known]
+    described = {"name": address[:150], "medium": Medium.EMAIL, "sealed_address": seal(address)}
+    return [Channel.objects.create(is_personal=True, shown_address=address, **described)]
+
+
+def _contacts(address: str) -> QuerySet[Channel]:
+    return Channel.objects.filter(
         is_personal=True, person=None, subscriber=None, shown_address=address
     )
-    described = {"name": address[:150], "medium": Medium.EMAIL, "sealed_address": seal(address)}
-    return [
-        contacts.first()
-        or Channel.objects.create(is_personal=True, shown_address=address, **described)
-    ]

@@ -126,7 +126,9 @@ def unsubscribe(request: Request, token: str) -> HttpResponse:
         Follow.objects.filter(person__channel__in=channel).delete()
         for model in (Alert, Message):
             model.objects.filter(channel__in=channel).delete()
-        channel.filter(person=None).delete()  # A person's old links work if they follow again.
+        # A person's old links work if they follow again, and a mere contact must be remembered.
+        channel.filter(subscriber__isnull=False).delete()
+        channel.filter(person=None).update(is_gone=True)
     return render(
         request, "incidents/alerts/unsubscribe.html", {"is_done": request.method == "POST"}
     )

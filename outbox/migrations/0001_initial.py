@@ -79,7 +79,12 @@ class Migration(migrations.Migration):
                 ("is_default", models.BooleanField(default=False)),
                 ("takes_pages_only", models.BooleanField(default=False)),
                 ("is_set_by_yaml", models.BooleanField(default=False)),
-                ("is_gone", models.BooleanField(default=False, help_text="It answered 410.")),
+                (
+                    "is_gone",
+                    models.BooleanField(
+                        default=False, help_text="It answered 410, or unsubscribed."
+                    ),
+                ),
                 (
                     "paused_until",
                     models.DateTimeField(help_text="By Retry-After, or a rate limit.", null=True),

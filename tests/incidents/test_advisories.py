@@ -3,7 +3,9 @@ from django.utils import timezone
 
 from catalog.models import Contract, Registration
 from incidents.alerts.advisories import tell_owners_and_consumers
+from outbox.channels.mail import UNSUBSCRIBING
 from outbox.delivery import deliver_due
+from outbox.models import Channel
 from tests.contracts import FINANCE, check, contract, orders_load
 from tests.factories import minutes
 from tests.receivers import MailServer
@@ -57,6 +59,21 @@ def test_a_widening_is_told_once_however_it_is_first_seen(api, told, clock, step
     [(recipient, subject)] = mails[0]
     assert (recipient, any(mails[1:])) == ("finance@example.com", False)
     assert "amount_cents widens from int32 to " in subject
+
+
+def test_a_contact_stays_unsubscribed_until_it_registers_again(api, told, client):
+    api.apply(contract())
+    api.apply(FINANCE)
+    check(api, contract=contract(currency=None), notify=True)
+    assert len(told()) == 2
+    token = UNSUBSCRIBING.sign(str(Channel.objects.get(name="finance@example.com").id))
+    client.post(f"/unsubscribe/{token}/")
+    check(api, contract=contract(placed_at=None), notify=True)
+    assert told() == []
+    assert "has unsubscribed" in api.page(f"/datasets/{api.id_of('orders')}/", tab="consumers")
+    api.apply(FINANCE.replace("Finance", "Audit"))
+    check(api, contract=contract(order_id=None), notify=True)
+    assert [recipient for recipient, _ in told()].count("finance@example.com") == 2
 
 
 def test_nobody_hears_of_a_field_that_they_do_not_need_or_of_a_mere_check(api, told):
