@@ -50,6 +50,7 @@ def typed_values(subjects):
         "/settings/channels/new/{medium}/": {"address": url},
         "/datasets/{dataset_id}/monitors/periods/new/": period,
         "/jobs/{job_key}/monitors/periods/new/": period,
+        "/releases/{release_id}/mark/": {"mark": "good"},  # Or none is left to compare with.
         "/settings/password/": {"new_password1": PASSWORD, "new_password2": PASSWORD},
         "/settings/people/new/": {"username": "dana", "email": "dana@example.com"},
     }
@@ -60,8 +61,11 @@ class Admin:
         self.subjects, self.numbers, self.figures = subjects, count(), {}
         self.typed = typed_values(subjects)
         self.http = httpx.Client(base_url=subjects.server.url, trust_env=False, timeout=600)
-        link = urlsplit(re.search(r"http\S+", subjects.server.run("login-link").stdout)[0]).path
-        self.send(next(forms_on(link, self.http.get(link).text)))
+        self.press(self.sign_in_link(), "/sign-in/")
+
+    def sign_in_link(self):
+        printed = self.subjects.server.run("login-link").stdout
+        return urlsplit(re.search(r"http\S+", printed)[0]).path
 
     @property
     def username(self):
@@ -81,14 +85,25 @@ class Admin:
                         tried.add((form.path, *form.values))
                         self.send(form)
         if ending:
-            self.typed["/sign-in/"] = {"username": self.username, "password": PASSWORD}
-            self.send(next(forms_on("/sign-in/", self.http.get("/sign-in/").text)))
-            self.send(next(f for f in forms_on("/", self.http.get("/").text) if "out" in f.path))
+            self.press("/sign-in/", "/sign-in/", username=self.username, password=PASSWORD)
+            self.press("/", "/sign-out/")
 
-    def send(self, form):
+    def press(self, path, target, **typed):
+        """Opens a page, and sends its form whose address holds `target`."""
+        return self.press_on(self.http.get(path), target, **typed)
+
+    def press_on(self, page, target, **typed):
+        path = page.url.raw_path.decode()
+        offered = [form for form in forms_on(path, page.text) if target in form.path]
+        assert offered, f"{path} answers {page.status_code}, with no form for {target}"
+        return self.send(offered[0], **typed)
+
+    def upload(self, path, files):
+        return self.http.post(path, data=self._csrf(), files=files)
+
+    def send(self, form, **typed):
         values = form.values | {name: f"Made {next(self.numbers)}" for name in form.blanks}
-        values |= self.typed.get(self._label(form).removeprefix("POST "), {})
-        values["csrfmiddlewaretoken"] = self.http.cookies.get(settings.CSRF_COOKIE_NAME)
+        values |= self.typed.get(self._label(form).removeprefix("POST "), {}) | typed | self._csrf()
         began = time.perf_counter()
         answer = self.http.post(form.path, data=values)
         took = (time.perf_counter() - began) * 1000
@@ -98,6 +113,10 @@ class Admin:
             took = f"answers {answer.status_code}"
         self.figures[self._label(form)] = took
         self.subjects.server.settle()
+        return answer
+
+    def _csrf(self):
+        return {"csrfmiddlewaretoken": self.http.cookies.get(settings.CSRF_COOKIE_NAME)}
 
     def _label(self, form):
         return f"POST {label_of('/' + resolve(urlsplit(form.path).path).route)}"

@@ -1,7 +1,8 @@
 """Every page, API call, command and periodic task, at 500, 10,000 and 100,000 datasets.
 
 They come from the URL, command and task registries, and any that cannot be timed is named. A page
-or call is the slowest of 10 after one to warm up; a form, command or task is run once.
+or call is asked 20 times after one to warm up, or once if that took over a second, and shows its
+p95 and its median. A form, command or task is run once.
 BENCHMARK_SEED repeats a run, EVERYTHING_SIZES sets the sizes, and EVERYTHING_LEAVE_OUT names
 commands to skip on the largest.
 """
@@ -14,7 +15,10 @@ import re
 import shutil
 import threading
 import time
+import traceback
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import count
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -22,41 +26,37 @@ import click
 import django
 import psutil
 
+from benchmarks import goals
 from benchmarks.catalogs import Sizes, big_catalog
 from benchmarks.clicking import Admin
+from benchmarks.rare import Rare
+from benchmarks.staging import mail_server
 from benchmarks.subjects import Subjects, label_of, new_run
+from benchmarks.timing import milliseconds, sample
 from headwater.cli import main
 from tests.crawling import routes
 from tests.receivers import Hook
 
-REPEATS, GOAL_MS, EVENTS_A_SECOND = 10, 200, 500
+EVENTS_A_SECOND = 500
 BUSY_PAGES = ("/", "/status/", "/incidents/", "/catalog/?q=order", "/runs/", "/heatmaps/")
 GROWING = ("backup", "import", "purge", "replay", "restore", "verify")
 LEAVE_OUT = os.environ.get("EVERYTHING_LEAVE_OUT", "").split(",")
 
 
-def milliseconds(action):
-    began = time.perf_counter()
-    action()
-    return (time.perf_counter() - began) * 1000
+def time_requests(subjects, staged):
+    def asks(method, path, body):
+        for _ in count() if path else ():
+            yield partial(subjects.server.http.request, method, path, json=body and body())
 
-
-def time_requests(subjects):
     for label, method, path, body in subjects.requests():
-
-        def ask(method=method, path=path, body=body):
-            response = subjects.server.http.request(method, path, json=body and body())
-            if response.status_code >= 400:
-                raise LookupError(f"answers {response.status_code}")
-
-        times, why = [], "not asked"
+        if label.startswith("/sign-in/sso/"):
+            yield label, "needs an outside provider"
+            continue
         try:
-            # One that is far over its goal is not worth ten waits, and some can be done only once.
-            while path and len(times) <= (REPEATS if sum(times[:1]) < 1_000 else 1):
-                times.append(milliseconds(ask))
-        except LookupError as error:
-            why = str(error)
-        yield label, max(times[1:] or times, default=why)
+            yield label, sample(staged[label]() if label in staged else asks(method, path, body))
+        except Exception:  # It is named, and a long run is not lost.
+            traceback.print_exc()
+            yield label, "failed"
         if method == "POST":
             subjects.server.settle()
 
@@ -140,7 +140,10 @@ def measure(folder, datasets, seed, leave_out):
         figures |= time_pages_under_load(subjects)
         admin = Admin(subjects)
         admin.send_forms()
-        figures |= time_requests(subjects)
+        with mail_server() as mail:
+            rare = Rare(admin, mail)
+            figures |= time_requests(subjects, rare.asks())
+            rare.send_forms()
         figures |= time_tasks()
         figures |= time_commands(subjects, leave_out)
         admin.send_forms(ending=True)
@@ -160,19 +163,6 @@ def run(folder):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             leave_out = LEAVE_OUT if datasets == sizes[-1] else ()
             columns.append(process.submit(measure, folder, datasets, seed, leave_out).result())
-    yield f"Milliseconds, with seed {seed}", "".join(f"{size:>10,}" for size in sizes)
-    slow, steep, timed = [], [], 0
-    for label, last in columns[-1].items():
-        figures = [column.get(label, "") for column in columns]
-        if len(set(figures)) == 1 and isinstance(last, str):
-            yield label, last
-            continue
-        yield label, "".join(f"{f:>10}" if isinstance(f, str) else f"{f:>10,.0f}" for f in figures)
-        if label.startswith(("/", "POST")) and not isinstance(last, str):
-            timed += 1
-            slow += [label] if last > GOAL_MS else []
-            before = figures[-2] if len(figures) > 1 else last
-            steep += [label] if not isinstance(before, str) and last > 2 * before else []
-    yield "Pages and calls timed", timed
-    yield f"  over {GOAL_MS} ms on the largest", len(slow)
-    yield "  over twice as slow as on the one before", len(steep)
+    yield f"Milliseconds (p95 / median), with seed {seed}", goals.row(sizes)
+    yield from goals.table(columns)
+    yield from goals.summary(columns)

@@ -16,11 +16,7 @@ from tests.crawling import routes
 
 # By a route's parameter, or its first words and its parameter, the model whose last row it takes.
 MODELS = {
-    "action_id": "incidents.Action",
-    "correction_id": "catalog.Correction",
-    "lesson_id": "incidents.Lesson",
     "airflow_id": "incidents.Airflow",
-    "channel_id": "outbox.Channel",
     "contract_id": "catalog.Contract",
     "decision_id": "incidents.Decision",
     "event_id": "catalog.Event",
@@ -89,6 +85,9 @@ class Subjects:
         self.server.apply(json.dumps(self.definitions))
         self.server.apply(contract(name="accounts_team"))
         self.project = {"manifest": dbt.manifest(dbt.node("model.stock")), "namespace": NAMESPACE}
+        built = dbt.run_results(dbt.result("model.stock"), at=-60)  # A release to compare with.
+        earlier = dbt.manifest(dbt.node("model.stock"), at=-60)
+        dbt.send(self.server, earlier, run_results=built, namespace=NAMESPACE)
         dbt.send(self.server, **self.project)
         self.server.run("scan", "own")
         self.scanned = self.server.get("datasets", q="accounts_team")["results"][0]["id"]
@@ -100,6 +99,7 @@ class Subjects:
         from catalog.models import Asset, Run
         from incidents.models import Incident, Share, StatusPage
         from metadata_app.leadership.figures import DEFINITIONS
+        from outbox.models import Channel
 
         runs = [each["run"]["runId"] for each in (self.run, self.failure)]
         known = {
@@ -108,13 +108,14 @@ class Subjects:
             "job_key": lambda: [Run.objects.get(id=runs[0]).job_id],
             "incident_id": lambda: [Incident.objects.filter(root_dataset=self.hub).last().id],
             "asset_id": lambda: [Asset.objects.filter(kind="dashboard").last().id],
+            "channel_id": lambda: [Channel.objects.filter(is_personal=False).latest("pk").pk],
             "upstream_id": lambda: [self.hub],
             "downstream_id": lambda: [self.catalog.id_of(1)],
             "key": lambda: list(DEFINITIONS if "leadership" in route else GAPS),
             "kind": lambda: ["manifest"],
+            "action": lambda: ["quarantine"],
             "medium": lambda: ["slack"],
         }
-        known["word"], known["action"] = lambda: ["cancel"], lambda: ["quarantine"]
         if re.search(r"dataset_id>/(scan|checks/new|gate/<|drift|profiles)", route):
             known["dataset_id"] = lambda: [self.scanned]
         if route.startswith("/shared/"):
@@ -169,7 +170,8 @@ class Subjects:
                         f"focus={'hub' if f'={self.hub}' in query else 'typical'}",
                         label,
                     )
-                    yield f"{label} {n or ''}", "GET", path and f"{path}?{query}", None
+                    label = f"{label.strip()} {n or ''}".strip()
+                    yield label, "GET", path and f"{path}?{query}", None
             if "POST" in view.access_rule and route.startswith("/api/"):
                 path, body = posts.get(short, (None, None))
                 path = path or (next(self.filled(route), None) if body else None)
@@ -208,18 +210,17 @@ class Subjects:
                 "upstream": self.catalog.name_of(next(numbers)),
                 "downstream": self.name,
             },
-            "/api/v1/corrections/{correction_id}/withdraw": dict,
             "/api/v1/contracts/check": lambda: {"contract": promised},
             "/api/v1/policies/{policy_id}": lambda: {"mode": "dry_run"},
             "/api/v1/simulations": dict,
             "/api/v1/runs/{run_id}/actions": lambda: {"action": "quarantine", "key": now()},
             "/api/v1/incidents/{incident_id}/actions": lambda: {"action": "advise", "key": now()},
-            "/api/v1/lessons/{lesson_id}/remove": dict,
             f"{dataset}/gate/{{action}}": lambda: {"reason": "Looking."},
             f"{dataset}/suggested-classes": dict,
             "/api/v1/curation": lambda: {"datasets": [self.typical, self.hub], "owner": now()},
             "/api/v1/drills": lambda: {"fault": "failed-run", "dataset": self.name},
-            "/api/v1/policies/controls": lambda: {"is_on": True},
+            # Past the hourly limit, actions would be declined, and that would be timed instead.
+            "/api/v1/policies/controls": lambda: {"is_on": True, "limit": 1_000},
             "/api/v1/runs/{run_id}/mark": lambda: {"is_good": True},
             "/api/v1/releases/{release_id}/mark": lambda: {"is_good": True},
             f"{dataset}/curation": lambda: {"description": now()},
