@@ -186,7 +186,7 @@ def workers_of(server):
     for each in children:
         with suppress(psutil.Error):
             is_connected = any(c.raddr and c.raddr.port == port for c in each.net_connections())
-            found += is_connected and "worker" in each.cmdline()
+            found += is_connected and WORKER[0] in each.cmdline()
     return found
 
 
