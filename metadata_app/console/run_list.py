@@ -114,7 +114,6 @@ def find_runs(actor: Actor, asked: dict[str, Any], needed: int | None = None) ->
     plain = {
         "since": "happened_at__gte",
         "until": "happened_at__lt",
-        "host": "host",
         "retries": "retry_count__gte",
         "parent": "parent_id",
     }
@@ -123,6 +122,8 @@ def find_runs(actor: Actor, asked: dict[str, Any], needed: int | None = None) ->
         runs = runs.filter(
             Q(state=State.RUNNING, is_lost=True) if state == LOST else Q(state=state)
         )
+    if "host" in given:
+        runs = runs.filter(_until_last_seen("host", given["host"]))
     if "revision" in given:
         runs = runs.filter(_of_revision(given["revision"]))
     if "partition" in given:
@@ -200,8 +201,18 @@ def _of_revision(start: str) -> Q:
     revisions = fitting.order_by("revision").values_list("revision", flat=True)
     first, last = revisions.first(), revisions.last()
     if first == last:
-        return Q(revision=first or start)
+        return _until_last_seen("revision", first or start)
     return Q(revision__startswith=start) & ~Q(revision="")
+
+
+def _until_last_seen(field: str, value: str) -> Q:
+    """PostgreSQL may go back through time for an old revision or host, so say where to begin."""
+    # With `=`, it could go back through time for this too.
+    known = Run.objects.exclude(**{field: ""}).filter(**{f"{field}__lte": value})
+    last = known.order_by(field, "happened_at").values_list(field, "happened_at").last()
+    return (
+        Q((field, value), happened_at__lte=last[1]) if last and last[0] == value else Q(pk__in=[])
+    )
 
 
 def _labelled(kind: str, text: str) -> Q:
