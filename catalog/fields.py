@@ -70,9 +70,9 @@ class MomentField(forms.CharField):
 
     widget = forms.TextInput({"placeholder": "2026-01-20"})
 
-    def __init__(self, ends_day: bool = False, **options: Any) -> None:
+    def __init__(self, ends_day: bool = False, last_year: int = 2999, **options: Any) -> None:
         super().__init__(required=False, **options)
-        self.ends_day = ends_day
+        self.ends_day, self.last_year = ends_day, last_year
 
     def to_python(self, value: Any) -> Any:
         # In an address, the plus of a zone arrives as a space.
@@ -82,6 +82,6 @@ class MomentField(forms.CharField):
             moment = parse_time(text)
         except ValueError:
             raise forms.ValidationError("Give a date or time, as in 2026-01-20T14:00.") from None
-        if not 1970 < moment.year < 3000:
-            raise forms.ValidationError("Give a date in the years 1971 to 2999.")
+        if not 1970 < moment.year <= self.last_year:
+            raise forms.ValidationError(f"Give a date in the years 1971 to {self.last_year}.")
         return moment + timedelta(days=self.ends_day and len(text) <= len("2026-01-20"))

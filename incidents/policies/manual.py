@@ -22,6 +22,8 @@ from incidents.policies.situations import Situation
 from incidents.policies.weighing import SWITCHED_OFF, Verdict, is_key_taken, propose
 from outbox.models import Channel, Medium
 
+LAST_YEAR = 2199
+
 
 class RequestForm(OrderForm):
     def __init__(self, verb: str, data: Any = None) -> None:
@@ -30,10 +32,11 @@ class RequestForm(OrderForm):
             self.fields.pop(name, None)
         if verb == Verb.BACKFILL:
             self.fields["start"] = MomentField(
+                last_year=LAST_YEAR,
                 label="From",
                 help_text="In UTC. Empty for the fault's own interval.",
             )
-            self.fields["end"] = MomentField(label="Until, not including")
+            self.fields["end"] = MomentField(last_year=LAST_YEAR, label="Until, not including")
         # A double click, or a client that sends again, asks once.
         self.fields["key"] = forms.CharField(
             required=False, max_length=100, initial=uuid4, widget=forms.HiddenInput
