@@ -5,7 +5,7 @@ import pytest
 
 from outbox.delivery import deliver_due
 from tests.factories import load, minutes
-from tests.receivers import SECRET, Hook
+from tests.receivers import ROUTING_KEY, SECRET, Hook, PagerDuty
 
 
 @pytest.fixture
@@ -57,3 +57,18 @@ def act(api):
         return response.json()
 
     return submit
+
+
+@pytest.fixture
+def pager(api, on_call):
+    with PagerDuty() as receiver:
+        url = receiver.url
+        api.apply(f"{{channel: pd, pagerduty: {ROUTING_KEY}, url: '{url}', default: true}}")
+        yield receiver
+
+
+@pytest.fixture
+def sales(api, on_call, hook):
+    receiver = hook("sales")
+    api.apply("[{dataset: orders, owner: Sales}, {owner: Sales, channels: sales}]")
+    return receiver
