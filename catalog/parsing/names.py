@@ -148,7 +148,7 @@ def environment_of(namespace: str, name: str) -> str:
 
     A schema or bucket called `staging` is left alone: that is a common layer in production.
     """
-    if namespace.startswith(f"{NO_NAMESPACE}-"):  # The SDK's, outside production.
+    if namespace.startswith(f"{NO_NAMESPACE}-"):  # The SDK's, for a named environment.
         stated = namespace.partition("-")[2]
         return PRODUCTION if means_production(stated) else ENVIRONMENTS.get(stated, DEVELOPMENT)
     if _DEVELOPMENT_SCHEMA.search(name):

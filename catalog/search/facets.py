@@ -90,7 +90,7 @@ class Faceting:
         return kept
 
     def facet(self, name: str, chosen: set[str]) -> Facet:
-        """As on the console, a value is the same in any case. Its commonest spelling is shown."""
+        """As on the console, a value is the same in any case."""
         counts, spellings = Counter[str](), {value.lower(): value for value in chosen}
         by_code = np.bincount(self.codes[name][self.kept(but=name)])
         for code in np.argsort(-by_code, kind="stable")[: np.count_nonzero(by_code)].tolist():
