@@ -16,8 +16,9 @@ from catalog.lineage.writing import mark_current_edges, write_edges
 from catalog.models import Change, Content
 from catalog.parsing.facts import Facts
 from catalog.parsing.times import EARLIEST
+from catalog.runs.echoes import mark_echoes
 from catalog.runs.loads import mark_renewing_loads
-from catalog.runs.writing import mark_echoes, write_jobs, write_runs
+from catalog.runs.writing import write_jobs, write_runs
 from catalog.warehouses.privacy import purge_values
 
 K = TypeVar("K")

@@ -20,46 +20,6 @@ JOB_DETAILS = msgspec.json.Decoder(JobDetails)
 STORED_JOBS = "SELECT key, details FROM catalog_job WHERE key = ANY(%(keys)s::uuid[])"
 FORGET_OUTPUTS = "DELETE FROM catalog_access WHERE activity_id = ANY(%(ids)s::uuid[]) AND is_output"
 
-# One fault fails several runs: a dbt statement, its model and the whole build. The run that
-# names outputs, or else the innermost one that is not a mere step, is the one that tells of it.
-# A task's queries never do: Airflow gives each the task's state, though it ran well.
-MARK_ECHOES = """
-    WITH relatives AS (
-        SELECT unnest(%(failed)s::uuid[] || %(parents)s::uuid[]) AS id
-        UNION
-        SELECT id FROM catalog_run WHERE parent_id = ANY(%(failed)s::uuid[])
-    ), judged AS MATERIALIZED (
-        SELECT run.id, (run.is_query OR NOT run.has_outputs) AND (
-            run.has_failing_check
-            OR run.is_step AND EXISTS (
-                SELECT FROM catalog_run AS parent
-                WHERE parent.id = run.parent_id AND parent.state = 'failed'
-                OFFSET 0
-            )
-            OR NOT run.is_step AND EXISTS (
-                SELECT FROM catalog_run AS child
-                WHERE child.parent_id = run.id AND child.state = 'failed'
-                    AND (child.has_outputs AND NOT child.is_query OR NOT child.is_step)
-                    AND child.id IS DISTINCT FROM run.parent_id
-                    AND NOT EXISTS (
-                        SELECT FROM catalog_run AS retry
-                        WHERE retry.execution = child.execution AND retry.parent_id = run.id
-                            AND retry.state = 'succeeded' AND retry.happened_at > child.happened_at
-                    )
-                OFFSET 0
-            )
-        ) AS is_echo
-        FROM catalog_run AS run
-        WHERE run.id = ANY(ARRAY(SELECT id FROM relatives)) AND run.state = 'failed'
-    )
-    UPDATE catalog_run AS run
-    SET is_echo = judged.is_echo
-    FROM judged
-    WHERE run.id = ANY(ARRAY(SELECT id FROM judged))
-        AND run.id = judged.id AND run.is_echo <> judged.is_echo
-    RETURNING run.job_id, run.happened_at
-"""
-
 
 @dataclass(frozen=True, slots=True)
 class Update:
@@ -122,14 +82,6 @@ def write_runs(facts: Facts) -> list[Update]:
     measured = (msgspec.structs.asdict(each) for each in facts.measured)
     sql.insert(Measurement, [{"key": key_of(*map(str, row.values())), **row} for row in measured])
     return updates
-
-
-def mark_echoes(updates: list[Update]) -> list[tuple[str, datetime]]:
-    """Returns the job and time of each run that became an echo, or stopped being one."""
-    failed = [update.now.activity.id for update in updates if update.now.state == FAILED]
-    meanings = (each for update in updates for each in (update.now, update.before) if each)
-    parents = {value_of(each.activity.details.parent) for each in meanings} - {None}
-    return sql.query(MARK_ECHOES, failed=failed, parents=list(parents)) if failed or parents else []
 
 
 def _updates(heard: dict[str, Activity]) -> list[Update]:

@@ -61,10 +61,16 @@ def responders(route: Route | None, is_page: bool) -> list[Channel]:
     return own or _taking(Channel.objects.filter(is_default=True), is_page)
 
 
-def owners_downstream(affected: Affected, but: str) -> dict[Channel, list[str]]:
-    """The channels of the other owners that it reaches, each with those owners' datasets."""
-    routes = Route.objects.exclude(team__name__iexact=but).annotate(key=Upper("team__name"))
-    by_owner = {route.key: route for route in routes}
+def owners_downstream(
+    affected: Affected, but: str, told: Collection[Channel] = ()
+) -> dict[Channel, list[str]]:
+    """The channels of the other owners that it reaches, each with those owners' datasets.
+
+    An owner whose channels are all among `told` is left out.
+    """
+    untold = Channel.objects.exclude(id__in=[channel.id for channel in told])
+    routes = Route.objects.exclude(team__name__iexact=but).filter(channels__in=untold)
+    by_owner = {route.key: route for route in routes.annotate(key=Upper("team__name"))}
     below = Asset.objects.filter(id__any=affected.asset_ids)
     owned = below.filter(In(Upper("owner"), list(by_owner))).values_list(Upper("owner"))
     reached: dict[Channel, list[str]] = defaultdict(list)

@@ -188,9 +188,9 @@ class Telling:
             incident.paged_at = incident.paged_at or self.now
 
     def _send_heads_ups(self) -> None:
-        incident = self.incident
+        told = [alert.channel for alert in self.alerts]
         for label, others in (
-            ("Yours", audience.owners_downstream(self.affected(), but=incident.owner)),
+            ("Yours", audience.owners_downstream(self.affected(), self.incident.owner, told)),
             ("You follow", audience.followers(self.affected())),
         ):
             told = [alert.channel for alert in self.alerts]

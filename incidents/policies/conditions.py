@@ -34,11 +34,12 @@ class Condition:
             raise BadCondition(f"{_explain(str(error))} {_hints(text)}".strip()) from None
         if self._expression.return_type().name() != "BOOL":
             raise BadCondition('It must be true or false, as run.state == "failed" is.')
+        self._is_empty = not text
         compiled = self._expression.serialize()
         self.signals = [name for name in SIGNALS if name.encode() in compiled]
 
     def holds(self, inputs: Mapping[str, object]) -> bool:
-        value = self._evaluate(inputs)
+        value = self._is_empty or self._evaluate(inputs)
         if not isinstance(value, bool):
             raise BadCondition(_explain(str(value)))
         return value

@@ -28,7 +28,7 @@ def task(dag, name, kind, minute, writes=True, error=None, index=None, retries=0
         "dagRun": {"run_id": run_id(dag)},
         "taskInstance": {"try_number": 1, "map_index": index},
     }
-    more |= {"airflow": airflow, "parent": parent(dag), "job_facets": TASK}
+    more |= {"airflow": airflow, "parent": parent(more.pop("in_run", dag)), "job_facets": TASK}
     more |= {"errorMessage": {"message": error}} if error else {}
     outputs = [f"{name}{'' if index is None else index}"] if writes else []
     return run_event(kind, minutes(minute), f"shop.{name}", outputs=outputs, **more)
@@ -171,6 +171,31 @@ def test_tasks_of_one_run_that_fail_alike_are_one_incident(api):
     for _ in in_any_order(api, *failures):
         [incident] = api.incidents()
         assert (incident["title"], len(incident["datasets"])) == ("shop.a failed", 3)
+
+
+def cleared(minute, reason="task_failure", name="daily", **states):
+    ended = dag_end("FAIL", minute, reason, **states)
+    ended["run"]["facets"]["airflowDagRun"] = {"dagRun": {"run_id": name}}
+    return ended
+
+
+def test_clearing_one_of_two_failed_tasks_opens_nothing_new(api):
+    first, second = cleared(9, a="failed", b="failed"), cleared(20, a="success", b="failed")
+    api.send(task(first, "a", "FAIL", 5), task(first, "a", "COMPLETE", 19, in_run=second))
+    for _ in in_any_order(api, task(first, "b", "FAIL", 6), first, second):
+        assert titles(api) == ["shop.b failed"]
+
+
+@pytest.mark.parametrize("why", ["b has been mended", "timed out", "another run"])
+def test_a_dag_that_fails_again_for_its_own_reason_is_told_of(api, why):
+    first, second = cleared(9, b="failed", c="failed"), cleared(20, c="failed")
+    reason = "timed_out" if why == "timed out" else "task_failure"
+    third = cleared(30, reason, "manual" if why == "another run" else "daily")
+    api.send(task(first, "b", "FAIL", 6), first, third)
+    if why == "b has been mended":
+        assert "shop failed" not in titles(api)
+        api.send(task(first, "b", "COMPLETE", 19, in_run=second), second)
+    assert "shop failed" in titles(api)
 
 
 def test_they_page_once_however_they_then_fail_and_recover(api, on_call, at):

@@ -1,6 +1,15 @@
 """Reads what Airflow's events mean beyond what they say."""
 
-from catalog.parsing.facts import Activity, ActivityDetails, Ending, JobType, TaskState, value_of
+from catalog.parsing.digests import key_of
+from catalog.parsing.facts import (
+    Activity,
+    ActivityDetails,
+    Attempt,
+    Ending,
+    JobType,
+    TaskState,
+    value_of,
+)
 from catalog.parsing.names import job_name
 from catalog.parsing.openlineage import facets
 from catalog.parsing.openlineage.envelope import Facets, Job
@@ -11,6 +20,10 @@ TASK = JobType("airflow", "task")
 
 
 def read_dag(reading: Reading, sent: Facets, dag: Job, details: ActivityDetails) -> None:
+    # Each clearing of a task starts the DAG's run again, under a new id.
+    own = None if details.attempt else reading.facet(sent, "airflowDagRun", facets.AirflowRunOfDag)
+    if own and own.dag_run and (run_id := own.dag_run.run_id):
+        details.attempt = reading.claim(Attempt(key_of(dag.namespace, dag.name, run_id)))
     if not (states := reading.facet(sent, "airflowState", facets.AirflowState)):
         return
     meanings = {state.value: state for state in TaskState}

@@ -207,6 +207,10 @@ class Airflow(Facet):
     task_instance: AirflowTaskInstance | None = None
 
 
+class AirflowRunOfDag(Facet):
+    dag_run: AirflowDagRun | None = None
+
+
 class ProcessingEngine(Facet):
     version: str | None = None
 
