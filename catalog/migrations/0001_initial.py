@@ -688,6 +688,7 @@ class Migration(migrations.Migration):
                             ("succeeded", "Succeeded"),
                             ("failed", "Failed"),
                             ("aborted", "Aborted"),
+                            ("skipped", "Skipped"),
                         ],
                         max_length=10,
                     ),

@@ -24,6 +24,7 @@ class State(models.TextChoices):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     ABORTED = "aborted"
+    SKIPPED = "skipped"
 
 
 class Triples(models.Func):

@@ -220,6 +220,7 @@ class Ending(IntEnum):
     SUCCEEDED = 1
     ABORTED = 2
     FAILED = 3
+    SKIPPED = 4  # No event of its own says so.
 
 
 class Activity(Record):

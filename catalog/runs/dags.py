@@ -52,10 +52,10 @@ def _by_its_dag(task: Activity, attempt: Attempt) -> tuple[Ending, datetime] | N
     if not word or (own and (is_mapped or own[0] != Ending.SUCCEEDED)):
         return None
     if word.value == TaskState.SKIPPED:
-        return Ending.ABORTED, own[1] if own else word.at
+        return Ending.SKIPPED, own[1] if own else word.at
     if word.value == TaskState.TIMED_OUT and own:
         # It had skipped itself before, or else it outlived its DAG's run and did its work.
-        return (Ending.ABORTED, own[1]) if own[1] <= word.at else None
+        return (Ending.SKIPPED, own[1]) if own[1] <= word.at else None
     is_surely_its_own = not (own or is_mapped or attempt.will_be_retried)
     if word.value == TaskState.TIMED_OUT or (word.value == TaskState.FAILED and is_surely_its_own):
         return Ending.FAILED, word.at

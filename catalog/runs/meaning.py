@@ -26,6 +26,7 @@ STATES = {
     Ending.SUCCEEDED: State.SUCCEEDED.value,
     Ending.ABORTED: State.ABORTED.value,
     Ending.FAILED: State.FAILED.value,
+    Ending.SKIPPED: State.SKIPPED.value,
 }
 RUNNING, SUCCEEDED, FAILED = State.RUNNING.value, State.SUCCEEDED.value, State.FAILED.value
 _NAMED_PART = re.compile(r"\w+=[^\d/][^/]*")

@@ -15,6 +15,7 @@ from catalog.models import Asset, QueryVersion, Run, State
 from catalog.parsing.facts import value_of
 from catalog.runs.output import output_of
 from catalog.wording import duration_in_words
+from incidents.causes.skips import skip_behind
 from incidents.causes.writes import Compared, writes_between
 from incidents.grouping.exposure import Loads, last_well
 from incidents.grouping.kinds import ONE_PIPELINE_RUN
@@ -28,6 +29,7 @@ LOOK_BACK = timedelta(days=2)
 WEIGHTS: dict[str, float] = {
     Kind.RUN_FAILED: 5,
     Kind.SKIPPED_OFFSETS: 5,
+    "skip": 5,
     Kind.PRODUCER_SILENT: 8,
     Kind.SOURCE_DOWN: 8,
     Kind.SCHEMA_CHANGED: 4,
@@ -96,6 +98,11 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
             suspect = suspects.setdefault(run.id, _of_run(run))
             suspect.dataset = suspect.dataset or datasets[compared.write.dataset_id]
             _weigh(suspect, compared, _changes(compared, run, runs))
+
+    if root.kind == Kind.LATE and (skip := skip_behind(root, actor)):
+        suspects.setdefault(skip.run.id, _of_run(skip.run, root.dataset)).evidence["skip"] = (
+            skip.text
+        )
 
     ranked = _ranked([*suspects.values(), *_edits(findings, root, actor)])
     closed = closed_runs(actor, [suspect.run.id for suspect in ranked if suspect.run])

@@ -96,10 +96,14 @@ def blockers_of(findings: Collection[Finding]) -> dict[int, list[Finding]]:
             if state == TaskState.BLOCKED:
                 blocking[job_id].append(failures[id_])
     found: dict[int, list[Finding]] = defaultdict(list)
-    for id_, job_id in sql.query(LOADERS, ids=list(late)) if blocking else ():
+    for id_, job_id in loaders_of(late) if blocking else ():
         effect = late[id_]
         found[id_] += [f for f in blocking[job_id] if kinds.can_spread(f, effect, effect.began_at)]
     return {id_: sorted(each, key=kinds.seniority) for id_, each in found.items()}
+
+
+def loaders_of(late_ids: Collection[int]) -> list[tuple[int, str]]:
+    return sql.query(LOADERS, ids=sql.as_array(late_ids))
 
 
 def _failures() -> QuerySet[Finding]:

@@ -116,7 +116,7 @@ RUNS = f"""
                 SELECT FROM catalog_run AS retry
                 WHERE retry.execution = run.execution AND retry.happened_at > run.happened_at
             )
-            ELSE state <> 'aborted'
+            ELSE state NOT IN ('aborted', 'skipped')
         END
         HAVING count(*) >= %(fewest)s
     ) AS packed

@@ -84,7 +84,8 @@ def _error(situation: Situation) -> str:
 def _error_rate(situation: Situation) -> float:
     if not (run := situation.run):
         return 0
-    ended = Run.objects.filter(job=run.job_id, happened_at__lte=situation.at).exclude(ended_at=None)
+    ended = Run.objects.filter(job=run.job_id, happened_at__lte=situation.at)
+    ended = ended.exclude(state__in=(State.RUNNING, State.SKIPPED))
     states = list(ended.order_by("-happened_at").values_list("state", flat=True)[:RUNS_COUNTED])
     return states.count(State.FAILED) / max(len(states), 1)
 
@@ -146,7 +147,7 @@ def _is_quarantined(situation: Situation) -> bool:
 SIGNALS = {
     "run.state": Signal(
         str,
-        "running, succeeded, failed or aborted",
+        "running, succeeded, failed, aborted or skipped",
         lambda s: s.run and s.run.state,
         tuple(State.values),
     ),

@@ -158,11 +158,11 @@ def _occasions(policy: Policy, window: Window) -> Iterator[Past]:
 
 
 def _runs(policy: Policy, window: Window) -> Iterator[Past]:
-    """Successes are capped apart, or they would crowd out the failures."""
+    """Successes and skips are capped apart, or they would crowd out the failures."""
     span, scope = (window.start, window.end), policy.rule.scope
     runs = Run.objects.without_steps().filter(happened_at__range=span, is_echo=False)
     runs = runs if window.job_ids is None else runs.filter(Q(job__in=window.job_ids))
-    kinds = [runs.filter(state__in=(State.FAILED, State.ABORTED))]
+    kinds = [runs.filter(state__in=(State.FAILED, State.ABORTED)), runs.filter(state=State.SKIPPED)]
     if policy.sees_successes:
         loads = Access.objects.filter(name__asset__in=scope.watched(), loaded_at__range=span)
         in_scope = Q(id__in=loads.values("activity_id")) if scope else Q()

@@ -63,7 +63,7 @@ class Situation:
     def is_routine(self) -> bool:
         """Nothing went wrong, so a condition that does not hold is not worth a record."""
         if self.trigger == Trigger.RUN_ENDED and self.own_run:
-            return self.own_run.state == State.SUCCEEDED
+            return self.own_run.state in (State.SUCCEEDED, State.SKIPPED)
         return self.trigger == Trigger.SCHEDULE
 
     @cached_property

@@ -86,7 +86,7 @@ def history_of(job: Job, actor: Actor, last: int) -> JobHistory:
         )
         for id_, state, is_lost, began, at, revision in list(latest.values_list(*fields))[::-1]
     ]
-    ended = sum(run.state not in ("running", "lost") for run in runs)
+    ended = sum(run.state not in ("running", "lost", "skipped") for run in runs)
     succeeded = [run for run in runs if run.state == State.SUCCEEDED]
     took = [run.seconds for run in succeeded if run.seconds is not None]
     p50, p95 = np.quantile(took, (0.5, 0.95), method="lower").tolist() if took else (None, None)
@@ -109,7 +109,8 @@ def _revisions(runs: list[PastRun]) -> list[JobRevision]:
 
 
 def _chart(history: JobHistory) -> dict[str, Any] | None:
-    timed = [(run, run.seconds) for run in history.runs if run.seconds is not None]
+    worked = (run for run in history.runs if run.state != State.SKIPPED)
+    timed = [(run, run.seconds) for run in worked if run.seconds is not None]
     if len(timed) < 2:
         return None
     longest = max(seconds for _, seconds in timed)

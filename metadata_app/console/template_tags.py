@@ -72,7 +72,7 @@ GLYPHS = {
     **dict.fromkeys(("green", "succeeded", "pass", "resolved"), "green"),
     **dict.fromkeys(("yellow", "warn", "lost"), "yellow"),
     **dict.fromkeys(("red", "failed", "fail"), "red"),
-    **dict.fromkeys(("aborted", "unmonitored"), "none"),
+    **dict.fromkeys(("aborted", "skipped", "unmonitored"), "none"),
     "running": "running",
     "watching": "watching",
 }

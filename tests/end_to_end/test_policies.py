@@ -129,7 +129,7 @@ def test_airflow_is_retried_skips_a_task_and_is_backfilled_after_approval(headwa
 
         def is_the_skip_known():
             runs = headwater.get("runs", job="no_returns.returns")["results"]
-            return [run["state"] for run in runs] == ["aborted"]
+            return [run["state"] for run in runs] == ["skipped"]
 
         eventually(is_the_skip_known, PATIENCE_SECONDS, 0.5)
         assert headwater.dataset("returns", "tills")["last_loaded_at"] is None

@@ -63,7 +63,7 @@ def test_a_skipped_task_is_no_load_and_mends_nothing(api):
     skipped = task(dag, "orders", "COMPLETE", 10)
     for _ in in_any_order(api, skipped, dag):
         assert api.dataset("orders")["last_loaded_at"] == "2026-03-02T12:00:00Z"
-        assert (state_of(api, skipped), titles(api)) == ("aborted", ["shop.orders failed"])
+        assert (state_of(api, skipped), titles(api)) == ("skipped", ["shop.orders failed"])
         assert "Airflow skipped this task" in api.page(f"/runs/{run_id(skipped)}/")
 
 
@@ -83,8 +83,8 @@ def test_a_task_that_reported_no_end_fails_with_its_dag(api, reason, word, said)
 @pytest.mark.parametrize(
     ("kind", "word", "reason", "more", "state"),
     [
-        ("START", "skipped", "task_failure", {}, "aborted"),
-        ("COMPLETE", "skipped", "timed_out", {}, "aborted"),
+        ("START", "skipped", "task_failure", {}, "skipped"),
+        ("COMPLETE", "skipped", "timed_out", {}, "skipped"),
         ("FAIL", "skipped", "task_failure", {}, "failed"),
         ("COMPLETE", "success", "task_failure", {}, "succeeded"),
         ("COMPLETE", None, "task_failure", {}, "succeeded"),
@@ -101,6 +101,18 @@ def test_a_tasks_state_by_its_own_event_and_its_dags(api, kind, word, reason, mo
     dag = dag_end("FAIL", 9, reason, orders=word)
     api.send(own := task(dag, "orders", kind, 5, **more), dag)
     assert state_of(api, own) == state
+
+
+def test_skips_lower_no_success_rate_and_colour_no_cell(api):
+    for minute, word in ((-90, "skipped"), (5, "success"), (10, "skipped")):
+        dag = dag_end("COMPLETE", minute + 1, orders=word)
+        api.send(task(dag, "orders", "COMPLETE", minute), dag)
+    [job] = api.get("jobs", q="shop.orders")["results"]
+    assert api.get(f"jobs/{job['key']}")["success_rate"] == 1
+    [row] = [each for each in api.get("heatmap")["rows"] if each["name"] == "shop.orders"]
+    cells = [(cell["health"], cell["label"]) for cell in row["cells"] if cell["label"] != "no run"]
+    assert cells == [("empty", "1 skipped"), ("green", "1 succeeded")]
+    assert api.get("runs", state="skipped")["count"] == 2
 
 
 def test_a_later_word_replaces_the_earlier(api):
@@ -247,3 +259,23 @@ def test_a_failed_sensor_explains_the_lateness_of_what_it_blocked(api, hook, at,
     assert incident["datasets"] == [api.id_of("orders")]
     assert (incident["owner"], sales.types) == ("Sales", ["incident.opened"])
     assert "Sensor has timed out" in api.page(f"/incidents/{incident['id']}/")
+
+
+@pytest.mark.parametrize(
+    ("skips", "suspect", "said"),
+    [
+        ("orders", "shop.orders", "It skipped itself, and so loaded nothing."),
+        ("wait", "shop.wait", "It skipped itself, in the run that skipped shop.orders."),
+        (None, "shop", "It skipped shop.orders, as a branch or a short circuit does."),
+    ],
+)
+def test_a_skip_is_the_first_suspect_of_the_lateness_after_it(api, at, skips, suspect, said):
+    api.send(good := dag_end("COMPLETE", 31), task(good, "orders", "COMPLETE", 30))
+    api.apply("{dataset: orders, freshness: {error_after: 1h}}")
+    api.send(dag := dag_end("COMPLETE", 60, wait="skipped", orders="skipped"))
+    if skips:
+        api.send(task(dag, skips, "COMPLETE", 59, writes=skips == "orders"))
+    at(92)
+    [incident] = api.incidents()
+    first = api.get(f"incidents/{incident['id']}")["investigation"]["suspects"][0]
+    assert (first["title"], first["evidence"]) == (suspect, {"skip": said})

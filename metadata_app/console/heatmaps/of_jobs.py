@@ -71,7 +71,8 @@ CELLS = f"""
     ) AS cell
 """
 OUTCOMES = """
-    count(*), count(*) FILTER (WHERE state = 'failed'), count(*) FILTER (WHERE is_lost),
+    count(*), count(*) FILTER (WHERE state = 'skipped'),
+    count(*) FILTER (WHERE state = 'failed'), count(*) FILTER (WHERE is_lost),
     count(*) FILTER (WHERE state = 'aborted'), count(*) FILTER (WHERE state = 'running')
 """
 LONGEST = "count(*), max(happened_at - started_at) FILTER (WHERE state = 'succeeded')"
@@ -113,11 +114,13 @@ def outcomes(window: Window, scope: Scope, offset: int, limit: int) -> list[Heat
 def _outcome(counts: list[int] | None, url: str) -> HeatmapCell:
     if not counts:
         return HeatmapCell(EMPTY, "no run", url)
-    total, *by_state = counts
+    total, skipped, *by_state = counts
     for (state, health), count in zip(WORST_FIRST, by_state, strict=True):
         if count:
             return HeatmapCell(health, f"{count:,} of {total:,} {state}", f"{url}&state={state}")
-    return HeatmapCell("green", f"{total:,} succeeded", url)
+    if skipped == total:
+        return HeatmapCell(EMPTY, f"{total:,} skipped", url)
+    return HeatmapCell("green", f"{total - skipped:,} succeeded", url)
 
 
 def slowness(window: Window, scope: Scope, offset: int, limit: int) -> list[HeatmapRow]:

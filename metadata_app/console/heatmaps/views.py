@@ -38,7 +38,7 @@ KINDS = {
             "yellow": "Aborted",
             "unknown": "Lost",
             "red": "Failed",
-            EMPTY: "No run",
+            EMPTY: "No run, or skipped",
         },
         "Most failures first.",
         "No job ran",
