@@ -20,7 +20,7 @@ def skip_behind(late: Finding, actor: Actor) -> Skip | None:
     """In the latest of its DAG's runs that skipped its task, up to the load that ended it."""
     loaders = {job_id for _, job_id in loaders_of([late.id])}
     runs = Run.objects.visible_to(actor).select_related("job")
-    since = runs.filter(job__in=loaders, happened_at__gt=late.began_at)
+    since = runs.filter(job__key__any=loaders, happened_at__gt=late.began_at)
     since = since.filter(happened_at__lt=late.ended_at) if late.ended_at else since
     for dag in since.order_by("-happened_at")[:RUNS_READ]:
         words = value_of(dag.activity.details.tasks) or {}
@@ -28,7 +28,7 @@ def skip_behind(late: Finding, actor: Actor) -> Skip | None:
             continue
         name = Job.objects.get(key=skipped[0]).name
         own = runs.filter(parent_id=dag.id, state=State.SKIPPED).order_by("happened_at")
-        if itself := own.filter(job__in=skipped).first():
+        if itself := own.filter(job__key__any=skipped).first():
             return Skip(itself, "It skipped itself, and so loaded nothing.")
         if other := own.first():
             return Skip(other, f"It skipped itself, in the run that skipped {name}.")
