@@ -15,7 +15,6 @@ from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
 from incidents.merging import follow_merges
 from incidents.models import Finding, FindingKind
-from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors import checks, datasets, jobs, offsets, producers, promises, runs, sources
 from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import review_running
@@ -149,7 +148,7 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
         + reconcile([FindingKind.SKIPPED_OFFSETS], offsets.monitor, job_ids, horizon)
         + reconcile(checks.KINDS, checks.monitor, assets, horizon)
         + reconcile(datasets.KINDS, watch.monitor, assets_since, horizon)
-        + reconcile(PROMISED_KINDS, promises.monitor, assets, horizon)
+        + reconcile(promises.KINDS, promises.monitor, assets, horizon)
         + reconcile(jobs.KINDS, jobs.monitor, jobs_since, horizon)
     )
     differences += producers.review(differences, horizon)

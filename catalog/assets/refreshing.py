@@ -38,7 +38,7 @@ EVIDENCE = """
     SELECT
         name.asset_id, name.key, name.namespace, name.name, name.details,
         schema.schema_is_firm, schema.schema_at, schema.schema_id,
-        load.loaded_at, lifecycle.happened_at, lifecycle.is_drop,
+        load.loaded_at, load.row_count, lifecycle.happened_at, lifecycle.is_drop,
         (
             SELECT bool_and(listed_at < (SELECT listed_at FROM catalog_scope WHERE key = scope_id))
             FROM catalog_listed
@@ -53,10 +53,10 @@ EVIDENCE = """
         LIMIT 1
     ) AS schema ON true
     LEFT JOIN LATERAL (
-        SELECT loaded_at
+        SELECT loaded_at, row_count
         FROM catalog_access
         WHERE name_id = name.key AND loaded_at IS NOT NULL AND renews
-        ORDER BY loaded_at DESC
+        ORDER BY loaded_at DESC, row_count DESC
         LIMIT 1
     ) AS load ON true
     LEFT JOIN LATERAL (
@@ -76,8 +76,8 @@ STORED = """
         id, kind, namespace, name, leaf, platform, asset.environment, is_temporary, is_view,
         asset.description, asset.owner, asset.tags, asset.sensitivity, schema_id,
         asset.is_certified, asset.tier,
-        last_loaded_at, dropped_at, is_removed, reported_warn_after, reported_error_after,
-        claimed_cadence, asset.is_deprecated, definition_key, rule_ids,
+        last_loaded_at, dropped_at, emptied_at, is_removed, reported_warn_after,
+        reported_error_after, claimed_cadence, asset.is_deprecated, definition_key, rule_ids,
         curation.description, curation.owner, curation.environment, curation.tags,
         curation.sensitivity, curation.is_certified, curation.tier, curation.is_deprecated,
         coalesce(curation.cadence, curation.warn_after, curation.error_after),
@@ -108,6 +108,7 @@ class Evidence(NamedTuple):
     schema_at: datetime | None
     schema_id: str | None
     loaded_at: datetime | None
+    loaded_rows: int | None
     lifecycle_at: datetime | None
     is_drop: bool | None
     is_removed: bool | None  # None if no project ever listed it.
@@ -145,6 +146,7 @@ class Derived(NamedTuple):
     tier: int | None
     last_loaded_at: datetime | None
     dropped_at: datetime | None
+    emptied_at: datetime | None
     is_removed: bool
     reported_warn_after: timedelta | None
     reported_error_after: timedelta | None
@@ -257,6 +259,7 @@ def _derive(
         schema_id=schema_id,
         last_loaded_at=loaded_at,
         dropped_at=changed_at if is_dropped else None,
+        emptied_at=_emptied_at(details, evidence, loaded_at),
         is_removed={name.is_removed for name in evidence} - {None} == {True}
         or bool(value_of(details.is_retired)),
         reported_warn_after=warn_after,
@@ -270,6 +273,17 @@ def _derive(
         definition_key=definition_key(description, leaf),
         rule_ids=assigned.rule_ids,
     )
+
+
+def _emptied_at(
+    details: DatasetDetails, evidence: list[Evidence], loaded_at: datetime | None
+) -> datetime | None:
+    """When it was counted as empty, if that was after a load which was not."""
+    totals = details.totals
+    if not (totals and totals.value.row_count == 0 and loaded_at and loaded_at < totals.at):
+        return None
+    had_rows = any(each.loaded_at == loaded_at and each.loaded_rows != 0 for each in evidence)
+    return totals.at if had_rows else None
 
 
 def _clarity(name: Evidence, rules: Rules) -> tuple[object, ...]:

@@ -115,6 +115,7 @@ class Migration(migrations.Migration):
                 ),
                 ("last_loaded_at", models.DateTimeField(null=True)),
                 ("dropped_at", models.DateTimeField(null=True)),
+                ("emptied_at", models.DateTimeField(null=True)),
                 (
                     "is_removed",
                     models.BooleanField(

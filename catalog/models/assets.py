@@ -87,6 +87,7 @@ class Asset(models.Model):
     created_at = models.DateTimeField(db_default=Now())
     last_loaded_at = models.DateTimeField(null=True)
     dropped_at = models.DateTimeField(null=True)
+    emptied_at = models.DateTimeField(null=True)
     is_removed = models.BooleanField(db_default=False, help_text="From its project or its tool.")
     claimed_cadence = models.DurationField(null=True, help_text="Stated, or its freshness rule's.")
     # A tool's freshness rule, or an `AssigningRule`'s.

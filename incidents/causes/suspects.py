@@ -28,6 +28,7 @@ LOOK_BACK = timedelta(days=2)
 # How strongly each kind of evidence points to a cause.
 WEIGHTS: dict[str, float] = {
     Kind.RUN_FAILED: 5,
+    Kind.GONE: 5,
     Kind.SKIPPED_OFFSETS: 5,
     "skip": 5,
     Kind.PRODUCER_SILENT: 8,
@@ -40,6 +41,7 @@ WEIGHTS: dict[str, float] = {
     Kind.VOLUME: 3,
     Kind.RUN_FAST: 3,
     "code": 3,
+    "sql": 3,
     "query": 3,
     "log": 1,
 }
@@ -81,7 +83,7 @@ def suspects_of(findings: list[Finding], actor: Actor) -> list[Suspect]:
     findings = sorted(findings, key=lambda f: f.dataset_id not in _at_root(root))[:FINDINGS_READ]
     since = last_well([root], Loads())[root.id] or root.began_at - LOOK_BACK
     writes = _writes_above(root, findings, since)
-    wanted = {UUID(w.run_id) for each in writes for w in (each.write, each.previous) if w}
+    wanted = {UUID(w.run_id) for each in writes for w in (each.write, *each.earlier[-2:])}
     visible = Run.objects.visible_to(actor).select_related("job").defer("job__details")
     runs = visible.in_bulk(wanted | {finding.run_id for finding in findings if finding.run_id})
     withhold_errors(actor, runs.values())
@@ -171,7 +173,7 @@ def _said(finding: Finding) -> str:
     if finding.kind == Kind.RUN_FAILED:
         return f"It failed: {finding.detail}" if finding.detail else "It failed."
     if finding.kind == Kind.LATE:
-        return f"It is the first dataset that went late. {finding.detail}"
+        return f"It went late, with no fault found upstream. {finding.detail}"
     if finding.kind == Kind.CHECK_FAILED:
         return f"The check {finding.summary}. {finding.detail}".strip()
     if finding.kind in (Kind.SKIPPED_OFFSETS, Kind.AT_RISK, Kind.OVERDUE) or not (
@@ -204,6 +206,10 @@ def _changes(compared: Compared, run: Run, runs: dict[UUID, Run]) -> Iterator[Ev
         yield Evidence(
             "code", f"It is the first run of revision {revision[:12]}, after {earlier[:12]}."
         )
+    # SQL that holds its run's dates differs every time, which says nothing.
+    usual_sql = {value_of(runs[UUID(w.run_id)].activity.details.sql) for w in compared.earlier[-2:]}
+    if len(usual_sql) == 1 and all(usual_sql) and value_of(now.sql) not in (None, *usual_sql):
+        yield Evidence("sql", "Its SQL differs from that of the last run that succeeded.")
 
 
 def _weigh(suspect: Suspect, compared: Compared, changes: Iterator[Evidence]) -> None:

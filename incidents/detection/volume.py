@@ -25,6 +25,7 @@ from incidents.detection.series import (
 
 HISTORY = 900  # Five weeks of hourly loads, or over two years of daily ones.
 FEWEST = 7
+FEWEST_ROWS = 4  # Where fewer are usual, a load may well have none.
 ERRORS_KEPT = 28
 LEVEL_KEPT = 21
 LOOKS_BACK = 12  # Loads before the first to judge, for the start of a fault that still lasts.
@@ -260,7 +261,7 @@ class _Model:
             for each in (slots, weeks)
         )
         usual = np.fmin(_or(quantile(same_time), quantile(recent)), quantile(same_day, fewest=2))
-        is_fault = (quantile(recent, 0.0) > 0) & (usual >= 4 * self.is_count)
+        is_fault = (quantile(recent, 0.0) > 0) & (usual >= FEWEST_ROWS * self.is_count)
         is_rare = (quantile(recent, 0.15) > 0) | (quantile(same_time, 0.2, fewest=3) > 0)
         is_fault |= is_rare & (usual > 6 * self.is_count)
         floor = np.where(is_fault, np.fmax(low, np.minimum(usual / 10, 1)), 0)

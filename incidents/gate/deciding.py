@@ -18,7 +18,7 @@ from incidents.models import Finding, FindingKind, Override, Quarantine
 from incidents.withholding import withhold_details
 
 CHECKS = (FindingKind.CHECK_FAILED, FindingKind.RECONCILIATION)
-RED_KINDS = (*CHECKS, FindingKind.LATE, FindingKind.CONTRACT_BROKEN)
+RED_KINDS = (*CHECKS, FindingKind.LATE, FindingKind.CONTRACT_BROKEN, FindingKind.GONE)
 
 # Depth does not matter here, so one query does.
 UPSTREAM = """
@@ -123,6 +123,8 @@ def _faults(dataset: Asset, ids: Collection[int], partition: str) -> Iterator[Re
             finding.kind,
             f"{prefix_for(finding.dataset, dataset)}{finding.headline}. {finding.detail}".strip(),
         )
+    if dataset.dropped_at and not any(each.dataset_id == dataset.id for each in given):
+        yield Reason(FindingKind.GONE, f"{dataset.name} was dropped.")
     if parts and not is_loaded:
         yield Reason("not_loaded", f"No load of {partition} has been reported.", "unknown")
     activities = [activity for activity, _ in asked]

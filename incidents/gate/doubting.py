@@ -51,8 +51,9 @@ class Doubt(NamedTuple):
 def doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reason]:
     """`ids` are of the dataset and those upstream."""
     found = [*_of_checks(dataset, ids, now), *_of_contracts(ids), *_of_set_aside(dataset, ids)]
-    # A table that was dropped after use will never be checked again.
-    upstream = Asset.objects.filter(id__any={each.asset_id for each in found}, dropped_at=None)
+    # What a table held cannot be checked once it has been dropped or emptied after use.
+    kept = Asset.objects.filter(dropped_at=None, emptied_at=None)
+    upstream = kept.filter(id__any={each.asset_id for each in found})
     prefixes = {id_: f"Upstream: {name}: " for id_, name in upstream.values_list("id", "name")}
     prefixes[dataset.id] = ""
     for asset_id, kind, text, can_pass in sorted(found, key=lambda d: d.asset_id != dataset.id):

@@ -21,10 +21,10 @@ HOLD_UPS = {*WAITING, Kind.RUN_FAILED, Kind.RUN_SLOW}
 BAD_DATA = {
     *(Kind.RUN_FAST, Kind.REJECTED_ROWS, Kind.RECONCILIATION, Kind.SCHEMA_CHANGED),
     *(Kind.VOLUME, Kind.CHECK_FAILED, Kind.METRIC, Kind.SKIPPED_OFFSETS),
-    *(Kind.CONTRACT_BROKEN, Kind.QUARANTINED),
+    *(Kind.CONTRACT_BROKEN, Kind.QUARANTINED, Kind.GONE),
 }
 # The jobs that read it break, or are stopped by the gate.
-GATED = {Kind.SCHEMA_CHANGED, Kind.CONTRACT_BROKEN, Kind.QUARANTINED}
+GATED = {Kind.SCHEMA_CHANGED, Kind.CONTRACT_BROKEN, Kind.QUARANTINED, Kind.GONE}
 # A job that runs by the clock loads too little while its input is held up, and then too much.
 AMOUNTS = {Kind.VOLUME, Kind.METRIC, Kind.RECONCILIATION, Kind.RUN_FAST, Kind.RUN_SLOW}
 # At one instant, the one nearer to what the job did is the senior.
@@ -54,7 +54,7 @@ def are_one_fault(elder: Finding, other: Finding) -> bool:
         return True
     if _says_nothing_of(elder, other):
         return False
-    if kinds <= HOLD_UPS:
+    if kinds <= HOLD_UPS | {Kind.GONE}:
         return overlap(elder, other)
     if kinds <= BAD_DATA | AMOUNTS:
         return abs(elder.started_at - other.started_at) <= ONE_PIPELINE_RUN
@@ -78,10 +78,14 @@ def can_spread(cause: Finding, effect: Finding, unseen_since: datetime) -> bool:
     is_stopped = (
         cause.kind in (Kind.CHECK_FAILED, Kind.QUARANTINED) and cause.severity == Health.RED
     )
-    is_empty = cause.kind == Kind.VOLUME and cause.observed == 0
+    is_empty = cause.kind == Kind.GONE or (cause.kind == Kind.VOLUME and cause.observed == 0)
     is_held_up = cause.kind in HOLD_UPS or is_stopped
     if effect.kind in WAITING:
         return (is_held_up or is_empty) and overlap(cause, effect) and _lingers(cause, effect)
+    if effect.kind == Kind.GONE:
+        # A build drops the views on a table, and then fails short of them.
+        is_close = abs(effect.started_at - cause.started_at) <= ONE_PIPELINE_RUN
+        return is_close and (is_held_up or is_empty)
     if effect.kind == Kind.RUN_FAILED:
         is_close = timedelta(0) <= effect.started_at - cause.started_at <= ONE_PIPELINE_RUN
         is_breakage = cause.kind == Kind.RUN_FAILED or is_stopped or is_empty

@@ -238,6 +238,7 @@ class Migration(migrations.Migration):
                             ("schema_changed", "Breaking schema change"),
                             ("contract_broken", "Broken contract"),
                             ("quarantined", "Quarantine"),
+                            ("gone", "Dropped or emptied"),
                             ("skipped_offsets", "Skipped offsets"),
                             ("overdue", "Missed due time"),
                             ("at_risk", "Due time at risk"),

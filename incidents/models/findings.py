@@ -22,6 +22,7 @@ class FindingKind(models.TextChoices):
     SCHEMA_CHANGED = "schema_changed", "Breaking schema change"
     CONTRACT_BROKEN = "contract_broken", "Broken contract"
     QUARANTINED = "quarantined", "Quarantine"
+    GONE = "gone", "Dropped or emptied"
     SKIPPED_OFFSETS = "skipped_offsets", "Skipped offsets"
     OVERDUE = "overdue", "Missed due time"
     AT_RISK = "at_risk", "Due time at risk"
@@ -50,8 +51,10 @@ QUALITY_KINDS = (
     FindingKind.SCHEMA_CHANGED,
     FindingKind.CONTRACT_BROKEN,
     FindingKind.QUARANTINED,
+    FindingKind.GONE,
     FindingKind.SKIPPED_OFFSETS,
 )
+WITHOUT_LEVEL = (FindingKind.SCHEMA_CHANGED, FindingKind.SUCCESS_RATE, FindingKind.GONE)
 # These end when a person changes the contract or the schema, or releases the data.
 PROMISED_KINDS = (FindingKind.CONTRACT_BROKEN, FindingKind.QUARANTINED)
 
@@ -109,6 +112,7 @@ class Finding(models.Model):
         is_clause = self.kind in (
             FindingKind.VOLUME,
             FindingKind.METRIC,
+            FindingKind.GONE,
             FindingKind.OVERDUE,
             FindingKind.AT_RISK,
         )
@@ -130,8 +134,13 @@ class Finding(models.Model):
 
     @property
     def can_be_new_normal(self) -> bool:
-        has_level = self.kind not in (FindingKind.SCHEMA_CHANGED, FindingKind.SUCCESS_RATE)
+        has_level = self.kind not in WITHOUT_LEVEL
         return self.can_be_normal and self.is_learned and has_level and not self.is_reported
+
+    @property
+    def teaches(self) -> bool:
+        """Whether calling it normal lets the like of it pass."""
+        return self.can_be_new_normal or self.kind == FindingKind.GONE
 
     @property
     def concerns_quality(self) -> bool:

@@ -1,4 +1,4 @@
-"""Finds a schema that departs from what was promised or is expected, and data in quarantine."""
+"""Finds a table that departs from what was promised or is expected, and data in quarantine."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -14,6 +14,10 @@ from catalog.schemas.types import are_alike, parse_type
 from incidents.detection.spans import Observation, Span
 from incidents.models import Finding, FindingKind, Quarantine
 from incidents.monitors.findings import Dismissals, Series
+from incidents.monitors.vanishing import vanished
+
+STATES = (FindingKind.CONTRACT_BROKEN, FindingKind.GONE)
+KINDS = (*STATES, FindingKind.QUARANTINED)
 
 
 def monitor(
@@ -39,10 +43,10 @@ def monitor(
     # A departure is a state, seen only as it is now: what was recorded of it before is kept.
     recorded = defaultdict(list)
     for finding in Finding.objects.filter(
-        kind=FindingKind.CONTRACT_BROKEN, dataset__id__any=since, dismissed_at=None
+        kind__in=STATES, dataset__id__any=since, dismissed_at=None
     ):
         recorded[Series(finding.dataset_id, signature=finding.signature)].append(finding)
-    departures = dict(_departures(since, now))
+    departures = dict([*_departures(since, now), *vanished(since, now)])
     for series in recorded.keys() | departures.keys():
         spans = [_as_span(each, each.ended_at) for each in recorded[series] if each.ended_at]
         standing = next((each for each in recorded[series] if not each.ended_at), None)
@@ -61,9 +65,8 @@ def monitor(
 
 def _as_span(finding: Finding, ended_at: datetime | None) -> Span:
     run_id = str(finding.run_id) if finding.run_id else None
-    seen = Observation(
-        finding.started_at, finding.severity, run_id, finding.summary, finding.detail
-    )
+    words = (finding.summary, finding.detail, finding.kind)
+    seen = Observation(finding.started_at, finding.severity, run_id, *words, finding.is_learned)
     return Span(finding.began_at, finding.started_at, ended_at, seen)
 
 

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 
 from catalog import sql
 from incidents.detection.series import DAY, WEEK, Band, Vector, middle
-from incidents.detection.volume import FEWEST, HISTORY, expected_band
+from incidents.detection.volume import FEWEST, FEWEST_ROWS, HISTORY, expected_band
 from incidents.detection.writers import Writer, writers_of
 from incidents.models import FindingKind
 from incidents.monitors.histories import Loads, is_backfill
@@ -46,7 +47,7 @@ def _limits(tuning: Tuning) -> Limits:
 def volume_tracks(loads: Loads, since: datetime, tuning: Tuning) -> list[Track]:
     rows = loads.rows
     is_too_short = len(rows) <= FEWEST or rows["at"][-1] - rows["at"][0] < DAY
-    if loads.is_stream or (is_too_short and _limits(tuning) == NO_LIMITS):
+    if loads.is_stream or (is_too_short and _limits(tuning) == NO_LIMITS and rows["rows"].all()):
         return []
     if not len(rows := rows[~np.isnan(rows["rows"])]):
         return []
@@ -75,6 +76,9 @@ def _track(writer: Writer, since: datetime, tuning: Tuning) -> Track:
         learn, rows["at"][is_own], counts, own[first], tuning, signature, limits
     )
     band, values = band.at(own[first:] - own[first]), rows["rows"][first:]
+    if np.isnan(band.low).all() and not values.all():
+        emptied = partial(_while_learning, rows, first)
+        band, _ = taught_band(emptied, rows["at"], rows["rows"], first, tuning, signature, limits)
     for at in np.flatnonzero(values < band.low) + first:
         # What runs again soon finds few new rows, or the rest of a partial load.
         earlier = rows["rows"][np.searchsorted(slots, slots[at] - SOON * usual_gap) : at].sum()
@@ -85,6 +89,20 @@ def _track(writer: Writer, since: datetime, tuning: Tuning) -> Track:
     shown = np.flatnonzero(~(is_aside[first:] & band.breached_by(values)))
     judged = (rows["at"][first:][shown], values[shown], band.at(shown), limits)
     return Track(signature, "Rows a load", "rows", *judged, rows["id"][first:][shown], _load, rests)
+
+
+def _while_learning(rows: np.ndarray, first: int, counts: Vector) -> Band:
+    """With no band yet, the one fault is a full copy of no rows, where most before had some."""
+    band, filled = Band.unknown(len(counts) - first), np.flatnonzero(counts > 0)
+    for at in np.flatnonzero(counts[first:] == 0) + first:
+        # Empty loads in a row count from before the first, so that they never become the usual.
+        last = filled[filled < at].max(initial=-1)
+        before = counts[: last + 1]
+        if last < 0 or (before == 0).mean() >= 0.25:
+            continue
+        if (usual := np.nanmedian(before[-5:])) >= FEWEST_ROWS and _is_full_copy(rows[: at + 1]):
+            band.expected[at - first], band.low[at - first] = usual, 1
+    return band
 
 
 def _slots(rows: np.ndarray, is_aside: np.ndarray) -> tuple[Vector, float, np.ndarray]:

@@ -2,30 +2,22 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
-from uuid import uuid4
 
-import msgspec
-from django.db import models, transaction
+from django.db import transaction
 from django.db.models import Max, Q
 from msgspec.structs import replace
 
 from accounts.actors import Actor
 from accounts.audit import audit
-from catalog.consumers.advising import consumers_of, needs
-from catalog.ingest.receiving import accept
-from catalog.models import Access, Asset, Health, Run, State
-from catalog.parsing.facts import value_of
+from catalog.models import Asset
+from catalog.parsing.names import PRODUCTION
 from catalog.wording import duration_in_words
 from incidents.alerts.advisories import tell_owners_and_consumers
 from incidents.alerts.audience import route_of
 from incidents.alerts.telling import Telling
 from incidents.alerts.wording import listed
-from incidents.grouping.incidents import group
-from incidents.lifecycle import CannotChange
 from incidents.models import (
     Controls,
-    Finding,
     FindingKind,
     Incident,
     IncidentState,
@@ -33,22 +25,14 @@ from incidents.models import (
     Mode,
     Policy,
 )
-from incidents.monitors.findings import Differences
-from incidents.policies.sandbox import play, sandbox
+from incidents.policies.faults import NOT_REAL, Fault, inject
+from incidents.policies.sandbox import sandbox
 from incidents.policies.simulating import Trial, Window, simulate
-from incidents.policies.situations import attempt_of
 from outbox.delivery import add_to_outbox, deliver_now
 from outbox.models import Channel, Medium, Message
 from outbox.notices import Notice
 
 MOST_SENT = 20
-NOT_REAL = "This is a drill. Nothing is wrong, and nothing needs doing."
-
-
-class Fault(models.TextChoices):
-    LATE_LOAD = "late-load"
-    FAILED_RUN = "failed-run"
-    SCHEMA_CHANGE = "schema-change"
 
 
 @dataclass
@@ -79,7 +63,7 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
         open_ids = set(
             Incident.objects.filter(state=IncidentState.OPEN).values_list("id", flat=True)
         )
-        job_ids = _inject(fault, dataset, now)
+        job_ids = inject(fault, dataset, now)
         tell_owners_and_consumers(now)
         if incident := _incident_of(fault, dataset, now):
             _tell(drill, incident, now)
@@ -89,6 +73,10 @@ def run_drill(fault: str, dataset: Asset, sends: bool, actor: Actor, now: dateti
                 )
             elif incident.id <= last_incident:
                 drill.notes.append(f"It would reopen incident {incident.id}.")
+        elif dataset.environment != PRODUCTION or dataset.is_temporary:
+            drill.notes.append("Only production datasets have incidents.")
+        else:
+            drill.notes.append("Its monitors let this pass: see the dataset's Monitors tab.")
         policies = list(Policy.objects.exclude(mode=Mode.PAUSED).filter(next_at=None))
         drill.policies = simulate(policies, Window(now, now, job_ids, [dataset.id])).trials
         # Rows that others commit meanwhile are visible too, and have other times.
@@ -140,68 +128,6 @@ def _tell(drill: Drill, incident: Incident, now: datetime) -> None:
             f"{step.channel.name}, after {duration_in_words(step.after)}"
             for step in route.escalations.all()
         ]
-
-
-def _inject(fault: str, dataset: Asset, now: datetime) -> list[str]:
-    """Returns the jobs that it concerns."""
-    if fault == Fault.LATE_LOAD:
-        late = Finding.objects.create(
-            kind=FindingKind.LATE,
-            dataset=dataset,
-            severity=Health.RED,
-            summary="late",
-            began_at=now,
-            started_at=now,
-        )
-        group(Differences(changed=[late], moved=[late]), now)
-        return []
-    loads = Access.objects.filter(name__asset=dataset, is_output=True, loaded_at__isnull=False)
-    last_id = loads.order_by("-loaded_at").values_list("activity_id", flat=True).first()
-    last = Run.objects.filter(id=last_id, state=State.SUCCEEDED).first() if last_id else None
-    output: dict[str, Any] = {"namespace": dataset.namespace, "name": dataset.name}
-    if fault == Fault.SCHEMA_CHANGE:
-        output["facets"] = {"schema": {"fields": _with_a_column_renamed(dataset)}}
-    event = {
-        "eventType": "FAIL" if fault == Fault.FAILED_RUN else "COMPLETE",
-        "eventTime": now,
-        "producer": (value_of(last.activity.details.reporter) if last else "") or "drill",
-        "run": {"runId": uuid4(), "facets": _facets_like(last, fault, now)},
-        "job": {"namespace": last.job.namespace, "name": last.job.name}
-        if last
-        else {"namespace": "drill", "name": f"load {dataset.leaf}"},
-        "outputs": [output],
-    }
-    changes = play([accept(msgspec.json.encode(event), now)], now)
-    return [change.job_id for change in changes if change.job_id]
-
-
-def _facets_like(last: Run | None, fault: str, now: datetime) -> dict[str, Any]:
-    facets: dict[str, Any] = {}
-    if fault == Fault.FAILED_RUN:
-        facets["errorMessage"] = {"message": NOT_REAL}
-    start, end = (value_of(last.activity.details.interval) if last else None) or (None, None)
-    if start:
-        facets["nominalTime"] = {"nominalStartTime": start, "nominalEndTime": end}
-    if last and (task := attempt_of(last).task):
-        facets["airflow"] = {
-            "dag": {"dag_id": task.dag_id},
-            "task": {"task_id": task.task_id},
-            "dagRun": {"run_id": f"drill__{now.isoformat()}"},
-            "taskInstance": {"try_number": 1},
-        }
-    return facets
-
-
-def _with_a_column_renamed(dataset: Asset) -> list[dict[str, str]]:
-    """One that a consumer needs, if any does. A column that is only left out is not yet gone."""
-    if not (columns := [column for column in dataset.columns if not column.depth]):
-        raise CannotChange(f"No schema of {dataset.name} has been reported, so none can change.")
-    readers = consumers_of([dataset.id])
-    chosen = max(reversed(columns), key=lambda c: sum(needs(each, c.name) for each in readers))
-    return [
-        {"name": f"{each.name}_drill" if each is chosen else each.name, "type": each.type}
-        for each in columns
-    ]
 
 
 @transaction.atomic  # So that no worker takes it meanwhile.

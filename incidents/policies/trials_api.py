@@ -18,7 +18,8 @@ from catalog.parsing.errors import BadEvent
 from incidents.lifecycle import CannotChange
 from incidents.models import Mode
 from incidents.policies.api import Refusing, get_policy
-from incidents.policies.drills import Fault, run_drill
+from incidents.policies.drills import run_drill
+from incidents.policies.faults import Fault
 from incidents.policies.filters import listed_policies
 from incidents.policies.simulating import MOST_EVENTS, Simulation, simulate_events, simulate_history
 

@@ -18,16 +18,23 @@ from incidents.models import Finding, FindingKind, StatusPeriod, Unjudged
 from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors.datasets import Watch
 from incidents.monitors.schemas import STANDS_FOR
+from incidents.monitors.vanishing import next_look
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
 from incidents.status.timeliness import delays_beneath, timeliness
 
 # How long a passing check vouches for a dataset: less once new data has come in behind it.
 PASS_HOLDS = timedelta(days=8)
 PASS_HOLDS_AFTER_A_LOAD = timedelta(days=2)
+TOLD_AS_CLAUSES = (
+    FindingKind.VOLUME,
+    FindingKind.METRIC,
+    FindingKind.REJECTED_ROWS,
+    FindingKind.GONE,
+)
 
 STORED = """
     SELECT
-        asset.id, asset.last_loaded_at, asset.dropped_at,
+        asset.id, asset.last_loaded_at, asset.dropped_at, asset.emptied_at,
         status.timeliness, status.quality, status.health,
         status.timeliness_reason, status.quality_reason, status.valid_until,
         status.cadence, status.schedule, status.due_at, status.watched_since,
@@ -75,7 +82,8 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     unjudged = dict(broken.values_list("dataset_id", "reason"))
 
     statuses = {}
-    for asset_id, loaded_at, dropped_at, *columns in sql.query(STORED, ids=list(asset_ids)):
+    for row in sql.query(STORED, ids=list(asset_ids)):
+        asset_id, loaded_at, dropped_at, emptied_at, *columns = row
         stored = Judged(*columns) if columns[0] else NO_ROW
         timeline, findings = watch.timelines[asset_id], standing.get(asset_id, [])
         on_time, due_at = timeliness(asset_id, watch, findings, delayed.get(asset_id))
@@ -85,13 +93,17 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
             right = _with_doubt(right, unchecked[asset_id])
         if reason := "It was dropped." if dropped_at else unseen.get(asset_id):
             on_time, right = _not_green(on_time, reason), _not_green(right, reason)
+        elif emptied_at:
+            right = _not_green(right, "It has been emptied since its last load.")
+        is_found = any(finding.kind == FindingKind.GONE for finding in findings)
+        look_at = next_look(dropped_at or emptied_at, is_found, now)
         judged = Judged(
             on_time.health,
             right.health,
             worst((on_time.health, right.health)),
             on_time.reason,
             right.reason,
-            soonest(on_time.valid_until, right.valid_until),
+            soonest(on_time.valid_until, right.valid_until, look_at),
             timedelta(seconds=round(schedule.cadence)) if schedule else None,
             schedule.in_words() if schedule else "",
             due_at,
@@ -109,7 +121,7 @@ def write_unknown(
 ) -> None:
     """For datasets that could not be judged. A deadline left standing would stop the clock."""
     statuses = {}
-    for asset_id, _, _, *columns in sql.query(STORED, ids=list(asset_ids)):
+    for asset_id, _, _, _, *columns in sql.query(STORED, ids=list(asset_ids)):
         stored = Judged(*columns) if columns[0] else NO_ROW
         judged = stored._replace(valid_until=None) if is_due_no_more else stored
         statuses[asset_id] = stored, _unknown(judged, reason)
@@ -162,7 +174,7 @@ def quality(
         summary = (
             "A test could not run" if gravest.kind == FindingKind.RUN_FAILED else gravest.summary
         )
-        if gravest.kind in (FindingKind.VOLUME, FindingKind.METRIC, FindingKind.REJECTED_ROWS):
+        if gravest.kind in TOLD_AS_CLAUSES:
             summary = f"{'Its job' if gravest.job_id else 'It'} {summary}"
         elif gravest.kind in PROMISED_KINDS:
             summary = capfirst(summary)

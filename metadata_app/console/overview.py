@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django.db.models import Case, F, FloatField, Q, QuerySet, When
+from django.db.models import Case, Exists, F, FloatField, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Extract, Greatest
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -48,6 +48,13 @@ class Attention:
     failing: Worst[Asset]
     schema_changes: Worst[SchemaChange]
     backlog: Backlog
+
+    @property
+    def is_failing(self) -> bool:
+        """A failure that is not listed may stand too."""
+        runs: list[Any] = self.failed.results
+        is_cut_short = self.failed.count > len(runs)
+        return is_cut_short or any(run.is_standing or not run.has_recovered for run in runs)
 
 
 def attention_in(scope: Scope, now: datetime) -> Attention:
@@ -114,7 +121,11 @@ def _failed(failed: QuerySet[Run], still_failing: set[UUID], now: datetime) -> W
     latest = recent.order_by("job", "-happened_at").distinct("job").values_list("happened_at", "id")
     mended = [run_id for _, run_id in sorted(latest, reverse=True)]
     shown = [*(run_id for run_id, _ in unmended), *mended][:ROWS_SHOWN]
-    runs = failed.annotate(is_standing=Q(id__any=still_failing)).in_bulk(shown)
+    since = Run.objects.filter(job=OuterRef("job"), happened_at__gt=OuterRef("happened_at"))
+    runs = failed.annotate(
+        is_standing=Q(id__any=still_failing),
+        has_recovered=Exists(since.filter(state=State.SUCCEEDED)),
+    ).in_bulk(shown)
     return Worst(len(unmended) + len(mended), [runs[run_id] for run_id in shown])
 
 

@@ -124,6 +124,19 @@ def test_new_code_upstream_outranks_the_check_that_noticed(api, clock):
     assert first["evidence"] == {"code": "It is the first run of revision bbb, after aaa."}
 
 
+@pytest.mark.parametrize(("queries", "is_suspect"), [("aab", True), ("abc", False), ("aaa", False)])
+def test_changed_sql_is_a_suspect_unless_it_always_changes(api, clock, queries, is_suspect):
+    for minute, column in zip((-140, -80, -20), queries, strict=True):
+        sql = {"sql": {"query": f"select {column} from raw"}}
+        api.post(built := load("staging", minutes(minute), job_facets=sql))
+        api.post(load("mart", minutes(minute + 5), ["staging"]))
+        api.send(check_run("mart", minutes(minute + 6), id=minute != -20))
+    evidence = [list(each["evidence"]) for each in investigation(api)["suspects"]]
+    assert evidence == [["sql"]] * is_suspect + [["check_failed"]]
+    page = api.page(f"/incidents/{api.incidents()[0]['id']}/")
+    assert (f"/runs/{run_id(built)}/compare/" in page) == is_suspect
+
+
 @pytest.mark.parametrize("has_rule", [True, False])
 def test_a_late_source_is_the_first_suspect(api, clock, has_rule):
     for hour in range(-4, 1):

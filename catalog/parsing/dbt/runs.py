@@ -133,6 +133,8 @@ def _read_result(project: Project, ran: RunResults, result: Result, node: Node) 
             usage.lifecycle = project.claim(Lifecycle("truncate"), at)
         elif (rows := _rows_written(result, node)) is not None:
             usage.statistics = project.claim(Statistics(rows), at)
+            if node.config.materialized in ("table", "seed"):
+                usage.lifecycle = project.claim(Lifecycle("overwrite"), at)
     elif node.resource_type == "test" and (tested := _tested_node(project, node)):
         checks = project.claim([_check(node, result.status, count(result.failures))], at)
         run.inputs[project.datasets[tested].key] = Usage(checks=checks)

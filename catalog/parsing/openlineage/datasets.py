@@ -61,10 +61,8 @@ def _read_details(reading: Reading, sent: Facets, name: Name, details: DatasetDe
         details.column_tags = reading.claim(tagged)
     if kind := reading.facet(sent, "datasetType", facets.DatasetType):
         details.type = reading.claim((kind.dataset_type or "").lower())
-    elif model := reading.facet(sent, "dbt_model", facets.DbtModel):
-        materialized = model.config.materialized if model.config else None
-        if materialized in ("view", "table", "incremental"):
-            details.type = reading.claim("view" if materialized == "view" else "table")
+    elif (materialized := _materialization(reading, sent)) in ("view", "table", "incremental"):
+        details.type = reading.claim("view" if materialized == "view" else "table")
     if storage := reading.facet(sent, "storage", facets.Storage):
         parts = filter(None, [storage.storage_layer, storage.file_format])
         details.format = reading.claim(", ".join(parts))
@@ -113,6 +111,13 @@ def _read_usage(reading: Reading, sent: Facets, usage: Usage) -> None:
             reading.facts.add_dataset(previous)
         value = Lifecycle(change, previous.key if previous else "") if change else None
         usage.lifecycle = reading.claim(value)
+    elif usage.statistics and _materialization(reading, sent) == "table":
+        usage.lifecycle = reading.claim(Lifecycle("overwrite"))
+
+
+def _materialization(reading: Reading, sent: Facets) -> str | None:
+    model = reading.facet(sent, "dbt_model", facets.DbtModel)
+    return model.config.materialized if model and model.config else None
 
 
 def _list_partitions(reading: Reading, sent: list[facets.Partition] | None, usage: Usage) -> None:

@@ -45,10 +45,10 @@ def test_a_simulations_page_says_when_it_lists_only_some(api, policy, monkeypatc
     api.send(failure("first", minutes(-6)), failure("second", minutes(-5)))
     policy(template="retry", actions=["advise"], live=False)
     path = f"/policies/{api.get('policies')['results'][0]['id']}/simulation/"
-    assert "are listed" not in api.page(path)
+    assert " in all." not in api.page(path)
     api.send(failure("third", minutes(-4)))
     monkeypatch.setattr("incidents.policies.views.TRIALS_SHOWN", 2)
-    assert "2 are listed" in api.page(path)
+    assert "the latest: 2 in all." in api.page(path)
 
 
 def test_a_file_of_events_is_simulated_and_not_kept(api, policy, post):
@@ -121,3 +121,17 @@ def test_a_drill_says_why_its_alert_is_not_a_new_one(api, on_call, at, post, mon
     assert notes("orders") == [f"It would reopen incident {number}."]
     monkeypatch.setattr("incidents.alerts.storms.MOST_AT_ONCE", 0)
     assert notes("unread") == ["A storm is under way, so on-call would get it in a summary."]
+
+
+@pytest.mark.parametrize("is_loaded", [True, False])
+def test_a_schema_drill_needs_no_job_to_have_stated_the_columns(api, on_call, post, is_loaded):
+    crawled = dataset("ledger", schema=schema("id", "amount"))
+    api.send({"eventTime": minutes(-9).isoformat(), "producer": "crawl", "dataset": crawled})
+    api.send(load("ledger" if is_loaded else "other", minutes(-5)))
+    assert "amount" in post("drills", fault="schema-change", dataset="ledger")["incident"]
+
+
+def test_a_drill_says_why_it_opens_no_incident(api, on_call, post):
+    api.apply("{dataset: orders, environment: staging}")
+    drill = post("drills", fault="late-load", dataset="orders")
+    assert (drill["incident"], drill["notes"]) == ("", ["Only production datasets have incidents."])

@@ -220,6 +220,17 @@ def test_the_overview_is_of_my_team_or_all(api, clock, signed_in):
     assert "build_b" not in page
 
 
+def test_the_overview_is_red_only_until_a_failed_job_succeeds(api, clock):
+    def marks():
+        page = api.page("/")
+        return 'href="#failed-runs" data-health="red"' in page, "Succeeded since" in page
+
+    api.send(load("orders", minutes(-30)), failure("orders", minutes(-20)))
+    assert marks() == (True, False)
+    api.send(load("orders", minutes(-10)))
+    assert marks() == (False, True)
+
+
 def test_the_box_jumps_to_anything(api, clock):
     api.send(broken := failure("orders"), load("orders_by_day"))
     incident = f"/incidents/{api.incidents()[0]['id']}/"
