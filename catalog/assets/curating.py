@@ -16,8 +16,8 @@ from catalog.assets.refreshing import refresh_assets
 from catalog.assets.restricting import closed_to
 from catalog.assets.written import Values, set_values, split_key, values_of
 from catalog.history.recording import Author
-from catalog.ingest.waking import wake_worker
-from catalog.models import Asset, Change, Curation
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import Asset, Curation
 from catalog.models.assets import Sensitivity
 from catalog.parsing.facts import DatasetDetails
 from catalog.parsing.names import ENVIRONMENTS, dataset_name
@@ -79,9 +79,8 @@ def save_curations(changed: list[tuple[Curation, list[str]]], actor: Actor, via:
     ids, now = {curation.asset_id for curation in curations}, timezone.now()
     refresh_assets(assets=ids, reindex=ids, cause=Author.of(actor, via))
     purge_values(ids)
-    Change.objects.bulk_create(Change(asset_id=id_, since=now, received_at=now) for id_ in ids)
+    judge_assets_again(ids, now)
     audit_each(actor, "dataset.curated", audited)
-    transaction.on_commit(wake_worker)
 
 
 def _restricts(dataset: Asset, values: Values) -> bool:

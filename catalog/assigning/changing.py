@@ -16,8 +16,9 @@ from catalog.defining import DefinitionForm
 from catalog.fields import DurationField
 from catalog.history.recording import Author
 from catalog.identity.rules import certain_text
+from catalog.ingest.rejudging import judge_assets_again
 from catalog.ingest.waking import wake_worker
-from catalog.models import AssigningRule, Change, DatasetName, Job
+from catalog.models import AssigningRule, DatasetName, Job
 
 EFFECTS = ("owner", "tier", "warn_after", "error_after")
 # Where each condition's text must occur, for a dataset's name to be worth a closer look.
@@ -77,10 +78,7 @@ def _change(rule: AssigningRule, change: Callable[[], None], actor: Actor) -> No
     ids, now = set[int]().union(*map(_candidates, versions)), timezone.now()
     refresh_assets(assets=ids, cause=Author.of(actor, f"the rule {rule.name}"))
     if any(each.warn_after or each.error_after or each.tier for each in versions):
-        rows = [
-            {"asset_id": id_, "since": now, "received_at": now, "is_replay": False} for id_ in ids
-        ]
-        sql.insert(Change, rows)
+        judge_assets_again(ids, now)
     if any(each.owner and (each.dag or each.tag or each.folder) for each in versions):
         refresh_owners(list(Job.objects.all()))
     transaction.on_commit(wake_worker)

@@ -11,8 +11,8 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog.assets.restricting import closed_to
 from catalog.checks.terms import Terms, terms_of
-from catalog.ingest.waking import wake_worker
-from catalog.models import Change, CheckRule, DatasetName
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import CheckRule, DatasetName
 from catalog.models.warehouses import DRIFT
 from catalog.parsing.digests import key_of
 from headwater.redaction import redact_text
@@ -88,5 +88,4 @@ def _reads_closed_values(rule: CheckRule, actor: Actor) -> bool:
 
 def _changed(rule: CheckRule, action: str, actor: Actor, now: datetime) -> None:
     audit(actor, action, rule.name.asset.address, check=rule.title, terms=rule.terms)
-    Change.objects.create(asset_id=rule.name.asset_id, since=now, received_at=now)
-    transaction.on_commit(wake_worker)
+    judge_assets_again([rule.name.asset_id], now)

@@ -14,9 +14,9 @@ from catalog.contracts.applying import apply_contract
 from catalog.contracts.checking import fields_of
 from catalog.contracts.drafting import draft_of, promised_age
 from catalog.fields import DurationField
-from catalog.ingest.waking import wake_worker
+from catalog.ingest.rejudging import judge_assets_again
 from catalog.lineage.writing import define_sources
-from catalog.models import Asset, Change, Kind, Promise, Registration
+from catalog.models import Asset, Kind, Promise, Registration
 from catalog.models.assets import Sensitivity
 from catalog.wording import counted, duration_in_words
 
@@ -171,6 +171,5 @@ def _changed(registration: Registration, actor: Actor, action: str, **details: o
     consumer, now = registration.consumer, timezone.now()
     approved = consumer.reads.exclude(approved_at=None)
     define_sources(consumer, set(approved.values_list("dataset_id", flat=True)), actor, now)
-    Change.objects.create(asset_id=registration.dataset_id, since=now, received_at=now)
-    transaction.on_commit(wake_worker)
+    judge_assets_again([registration.dataset_id], now)
     audit(actor, action, consumer.name, dataset=registration.dataset.name, **details)

@@ -19,8 +19,8 @@ from catalog.checks.defining import retire_rules, save_rule
 from catalog.checks.forms import CheckForm
 from catalog.consumers.advising import advise
 from catalog.contracts.rules import Rule, checks_of, freshness_of
-from catalog.ingest.waking import wake_worker
-from catalog.models import Asset, Change, CheckRule, Contract, ContractVersion, Promise
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import Asset, CheckRule, Contract, ContractVersion, Promise
 from catalog.parsing import odcs
 from catalog.schemas.compatibility import changes_between, structural
 from catalog.warehouses.connecting import place_of
@@ -213,5 +213,4 @@ def _retire_checks(keys: Collection[UUID], actor: Actor) -> None:
 
 def _judge_again(promise: Promise, now: datetime) -> None:
     if promise.dataset_id:
-        Change.objects.create(asset_id=promise.dataset_id, since=now, received_at=now)
-        transaction.on_commit(wake_worker)
+        judge_assets_again([promise.dataset_id], now)

@@ -14,9 +14,10 @@ from catalog.assets.curating import environment_from
 from catalog.assets.names import NoSuchDataset, find_dataset, reference_to
 from catalog.history.recording import Author
 from catalog.identity.rules import Rules
+from catalog.ingest.rejudging import judge_assets_again
 from catalog.ingest.waking import wake_worker
 from catalog.ingest.writing import write_facts
-from catalog.models import Asset, Change, DatasetName, NamespaceAlias, NamingRule
+from catalog.models import Asset, DatasetName, NamespaceAlias, NamingRule
 from catalog.parsing.facts import Facts
 from catalog.parsing.names import Name, dataset_name, environment_of
 
@@ -107,9 +108,7 @@ def change_rules(change: Callable[[], object], action: str, subject: str, actor:
             asset_ids.add(asset_id)
     write_facts(facts, now, is_replay=False, cause=Author.of(actor, f"the rule {subject}"))
     # One that has become production may have a standing fault, which now needs an incident.
-    Change.objects.bulk_create(
-        Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids
-    )
+    judge_assets_again(asset_ids, now)
     transaction.on_commit(wake_worker)
 
 

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import Q
+
 from accounts.actors import Actor
 from catalog import sql
+from catalog.ingest.rejudging import judge_assets_again
 from catalog.lineage.derivations import store_content
 from catalog.lineage.edges import IS_REJECTED
 from catalog.models import Asset, Edge, Origin
@@ -223,6 +226,10 @@ def define_sources(
         relinked += edge.update(column_links_id=content, last_seen_at=now)
     if closed or opened:
         sql.execute(MARK_UNNAMED, assets=[reader.id])
+    if opened:  # A table that was dropped or emptied is a fault only once something reads it.
+        is_gone = Q(dropped_at__isnull=False) | Q(emptied_at__isnull=False)
+        gone = Asset.objects.filter(is_gone, id__any=[edge.upstream_id for edge in opened])
+        judge_assets_again(gone.values_list("id", flat=True), now)
     return bool(closed or opened or relinked)
 
 

@@ -12,8 +12,8 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.encryption import WrongKey, seal, unseal
 from catalog.fields import DurationField, LinesField
-from catalog.ingest.waking import wake_worker
-from catalog.models import Change, CheckRule, DatasetName, ScanPlan, Source
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import CheckRule, DatasetName, ScanPlan, Source
 from catalog.parsing.names import dataset_name
 from catalog.warehouses.addresses import read_address
 from catalog.warehouses.connecting import within
@@ -168,7 +168,4 @@ def remove_source(source: Source, actor: Actor) -> None:
     ScanPlan.objects.filter(within(source)).update(timed_since=None)
     audit(actor, "source.removed", source.name)
     source.delete()
-    Change.objects.bulk_create(
-        Change(asset_id=id_, since=now, received_at=now) for id_ in asset_ids
-    )
-    transaction.on_commit(wake_worker)
+    judge_assets_again(asset_ids, now)

@@ -8,8 +8,8 @@ from typing import Any
 from django.db import transaction
 
 from catalog import charts
-from catalog.ingest.waking import wake_worker
-from catalog.models import Asset, Change, Metric, MetricSample
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import Asset, Metric, MetricSample
 from catalog.parsing.digests import key_of
 
 HOUR, WEEK = timedelta(hours=1), timedelta(weeks=1)
@@ -88,5 +88,4 @@ def record_samples(metric_id: int, samples: Sequence[MetricSample], now: datetim
             update_fields=["value", "parts"],
         )
         since = min(sample.period_start for sample in changed)
-        Change.objects.create(asset_id=metric_id, since=since, received_at=now)
-        transaction.on_commit(wake_worker)
+        judge_assets_again([metric_id], now, since)

@@ -15,8 +15,8 @@ from django.utils import timezone
 from catalog import sql
 from catalog.checks.recording import Ran, record_results
 from catalog.checks.running import could_not_run, run_rules
-from catalog.ingest.waking import wake_worker
-from catalog.models import Change, CheckRule, DatasetName, Scan, ScanPlan, Source, SourceTable
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import CheckRule, DatasetName, Scan, ScanPlan, Source, SourceTable
 from catalog.warehouses.connecting import opened, within
 from catalog.warehouses.crawling import Crawled, crawl
 from catalog.warehouses.dialects.base import Warehouse
@@ -136,11 +136,7 @@ def _note_state(source: Source, error: str, in_doubt: set[str], now: datetime) -
     with transaction.atomic():
         state = {name: getattr(source, name) for name in SOURCE_STATE}
         Source.objects.filter(id=source.id).update(due_at=now + source.every, **state)
-        asset_ids = set(names.values_list("asset_id", flat=True))
-        if Change.objects.bulk_create(
-            Change(asset_id=each, since=now, received_at=now) for each in asset_ids
-        ):
-            transaction.on_commit(wake_worker)
+        judge_assets_again(set(names.values_list("asset_id", flat=True)), now)
 
 
 def _record(scan: Scan, ran: list[Ran], began_at: datetime) -> None:

@@ -11,8 +11,8 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog.assets.owning import speaks_for
 from catalog.fields import DurationField
-from catalog.ingest.waking import wake_worker
-from catalog.models import Asset, Change
+from catalog.ingest.rejudging import judge_assets_again
+from catalog.models import Asset
 from incidents.models import Override, Quarantine
 
 LONGEST_OVERRIDE = timedelta(days=7)
@@ -46,8 +46,7 @@ class GateAction(forms.Form):
         self.perform()
         now, given = timezone.now(), {name: str(value) for name, value in self.cleaned_data.items()}
         audit(self.actor, f"gate.{self.name}", self.dataset.address, **given)
-        Change.objects.create(asset_id=self.dataset.id, since=now, received_at=now)
-        transaction.on_commit(wake_worker)
+        judge_assets_again([self.dataset.id], now)
         return True
 
 

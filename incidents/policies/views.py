@@ -38,7 +38,7 @@ from incidents.policies.templates import TEMPLATES
 from incidents.views import get_incident
 from outbox.models import Channel
 
-TRIALS_SHOWN, REQUESTS_SHOWN = 200, 20
+TRIALS_SHOWN, REQUESTS_SHOWN = 50, 20
 
 
 @allow(GET=READERS)

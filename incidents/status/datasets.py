@@ -29,6 +29,7 @@ TOLD_AS_CLAUSES = (
     FindingKind.VOLUME,
     FindingKind.METRIC,
     FindingKind.REJECTED_ROWS,
+    FindingKind.SKIPPED_OFFSETS,
     FindingKind.GONE,
 )
 

@@ -8,9 +8,9 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog import sql
 from catalog.assets.audiences import audience_named
-from catalog.ingest.waking import wake_worker
+from catalog.ingest.rejudging import judge_assets_again
 from catalog.lineage.writing import define_sources
-from catalog.models import Asset, Change, Kind
+from catalog.models import Asset, Kind
 from incidents.grouping.incidents import group
 from incidents.models import Incident, Objective, Report
 from incidents.monitors.findings import Differences
@@ -49,8 +49,7 @@ def define_report(
         report.due_since = now if due else None
     report.due, report.is_set_by_yaml = due, by_yaml
     report.save()
-    Change.objects.create(asset_id=asset.id, since=now, received_at=now)
-    transaction.on_commit(wake_worker)
+    judge_assets_again([asset.id], now)
     audit(actor, "report.defined", name, datasets=[dataset.name for dataset in datasets])
     return True
 

@@ -23,6 +23,20 @@ VIEWS = ("tab", "kind", "view")
 BY_THEME_OR_WIDTH = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
 HIDES_SOMETHING_SIDEWAYS = """[...document.querySelectorAll("main :is(table:not(.matrix), .tabs)")]
     .some((each) => each.scrollWidth > innerWidth)"""
+# A long name may break anywhere, but a short word that does is in too narrow a place.
+BROKEN_WORDS = r"""() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+    for (let text; (text = texts.nextNode()); ) {
+        for (const { 0: word, index } of text.data.matchAll(/(?<!\S)\w{2,14}(?!\S)/g)) {
+            const range = new Range();
+            range.setStart(text, index);
+            range.setEnd(text, index + word.length);
+            const tops = [...range.getClientRects()].map((line) => line.top);
+            if (new Set(tops).size > 1) broken.push(word);
+        }
+    }
+    return broken.map((word) => `breaks the word ${word}`);
+}"""
 EXAMPLES_OF_A_RECORD = 3
 RECORDS = ("runs/<uuid:run_id>/", "incidents/<int:incident_id>/")
 # The API, pictures, and the redirects to and from a provider of single sign-on.
@@ -155,11 +169,12 @@ def test_no_page_has_a_serious_fault(demo, browser):
             page.locator(".opblock").first.wait_for()
         # The sidebar is the same everywhere, and a third of the work.
         context = None if path == "/" else {"exclude": [".sidebar"]}
-        complaints = complaints_about(page, context)
+        complaints = complaints_about(page, context) + page.evaluate(BROKEN_WORDS)
         page.set_viewport_size(PHONE)
         page.emulate_media(color_scheme="dark")
         page.evaluate("new Promise(requestAnimationFrame)")
         complaints += complaints_about(page, context, BY_THEME_OR_WIDTH)
+        complaints += page.evaluate(BROKEN_WORDS)
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             complaints.append("is wider than a phone")
         if page.evaluate(HIDES_SOMETHING_SIDEWAYS):
@@ -173,3 +188,5 @@ def test_a_fault_would_be_seen(browser):
     page = browser.new_page()
     page.set_content("<html lang=en><title>t</title><main><button></button></main>")
     assert [each.partition(":")[0] for each in complaints_about(page)] == ["button-name"]
+    page.set_content("<p style='width: 2em; overflow-wrap: anywhere'>a Marketing</p>")
+    assert page.evaluate(BROKEN_WORDS) == ["breaks the word Marketing"]

@@ -71,6 +71,7 @@ def test_skipped_offsets_stand_until_they_are_replayed(api, clock):
     api.send(*steady(range(-3, 0)), *consume(0, 50_090, 50_099))
     assert titles(api) == ["load skipped 90 records of topic"]
     assert api.dataset("orders")["quality"] == "red"
+    assert "Its job skipped 90 records of topic." in api.page("/")
     clock(240)
     api.send(*steady([1]), *consume(2, 50_000, 50_040, interval=(-1, 0)))
     assert len(titles(api)) == 1

@@ -84,6 +84,18 @@ def test_it_ends_when_its_reader_leaves(api, at):
     assert opened(api) == []
 
 
+@pytest.mark.parametrize(
+    "reader", ["{report: Orders, datasets: orders}", "{dashboard: Orders, datasets: orders}"]
+)
+def test_it_begins_when_a_reader_comes(api, at, reader):
+    api.send(counted("orders"))
+    at(30)
+    assert opened(api) == []
+    api.apply(reader)
+    at(31)
+    assert [title for title, _ in opened(api)] == ["orders was emptied"]
+
+
 def test_the_lateness_that_follows_is_the_same_incident(api, at):
     api.apply("{dataset: revenue, freshness: {error_after: 2h}}")
     api.send(dropped("revenue"))
