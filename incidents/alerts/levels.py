@@ -57,6 +57,8 @@ def decide(
         )
     if len(_signals(findings)) > 1:
         return _by_reach(learned, affected(), now, "Two signals agree, and it")
+    if all(finding.kind == Kind.GONE for finding in learned):
+        return Decision(Level.TICKET, "Some tables are emptied on purpose, so it pages nobody.")
     if any(finding.severity == Health.RED for finding in learned) or affected().matters:
         return Decision(Level.TICKET, "A learned monitor found it, and that alone pages nobody.")
     return Decision(Level.REVIEW, "A learned monitor warns of it, and it reaches nobody.")

@@ -26,6 +26,8 @@ from catalog.models.warehouses import DRIFT
 from incidents.gate.reasons import REASONS_GIVEN, Reason, prefix_for
 from incidents.models import Finding, FindingKind
 from incidents.models.findings import TEST_RUN
+from incidents.monitors.stand_ins import inputs_beneath
+from incidents.monitors.vanishing import doubts_of_contents
 
 UNJUDGED = """
     SELECT asset_id, min(since) FROM catalog_change
@@ -51,11 +53,16 @@ class Doubt(NamedTuple):
 def doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reason]:
     """`ids` are of the dataset and those upstream."""
     found = [*_of_checks(dataset, ids, now), *_of_contracts(ids), *_of_set_aside(dataset, ids)]
+    if dataset.emptied_at or dataset.is_view:
+        beneath = inputs_beneath([dataset.id] if dataset.is_view else [])
+        if text := doubts_of_contents([dataset.id], beneath, now).get(dataset.id):
+            found = [each for each in found if each.text != text]
+            found.append(Doubt(dataset.id, FindingKind.GONE, text))
     # What a table held cannot be checked once it has been dropped or emptied after use.
     kept = Asset.objects.filter(dropped_at=None, emptied_at=None)
     upstream = kept.filter(id__any={each.asset_id for each in found})
     prefixes = {id_: f"Upstream: {name}: " for id_, name in upstream.values_list("id", "name")}
-    prefixes[dataset.id] = ""
+    prefixes |= {} if dataset.dropped_at else {dataset.id: ""}
     for asset_id, kind, text, can_pass in sorted(found, key=lambda d: d.asset_id != dataset.id):
         if asset_id in prefixes:
             yield Reason(kind, prefixes[asset_id] + text, "unknown", can_pass)

@@ -1,5 +1,6 @@
 """Faults that one run of a pipeline ties together, where lineage does not."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -51,6 +52,13 @@ LOADERS = """
     )
     SELECT finding_id, job_id FROM loader
 """
+# dbt names the model in each error, and warehouses say where in its SQL they stopped.
+DBT_NODE = re.compile(r"(?<=Error) in [a-z_ ]+ \S+ \(\S+\)")
+PLACE = re.compile(
+    r" (LINE \d+:|compiled [cC]ode at ).*|line \d+( at position \d+|,? pos \d+)?|at \[\d+:\d+\]"
+)
+# A summary is cut short, sooner after a long model name.
+GIST_LENGTH = 120
 
 
 class Siblings:
@@ -116,4 +124,9 @@ def _first_failures(ids: Collection[int], more: str) -> list[Any]:
 
 def _likenesses(ids: Collection[int]) -> dict[int, tuple[str, str, str]]:
     rows = _first_failures(ids, OWNER)
-    return {id_: (parent, error, owner) for id_, parent, error, owner in rows if error}
+    return {id_: (parent, _gist(error), owner) for id_, parent, error, owner in rows if error}
+
+
+def _gist(error: str) -> str:
+    unnamed, is_dbt = DBT_NODE.subn("", error)
+    return PLACE.sub("", unnamed)[:GIST_LENGTH] if is_dbt else error

@@ -138,6 +138,11 @@ class Finding(models.Model):
         return self.can_be_normal and self.is_learned and has_level and not self.is_reported
 
     @property
+    def rests_on_history(self) -> bool:
+        """An emptying is weighed like a learned finding, but needs no history."""
+        return self.is_learned and self.kind != FindingKind.GONE
+
+    @property
     def teaches(self) -> bool:
         """Whether calling it normal lets the like of it pass."""
         return self.can_be_new_normal or self.kind == FindingKind.GONE

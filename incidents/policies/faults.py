@@ -17,7 +17,7 @@ from incidents.lifecycle import CannotChange
 from incidents.models import Finding, FindingKind
 from incidents.monitors.findings import Differences
 from incidents.policies.sandbox import play
-from incidents.policies.situations import attempt_of
+from incidents.policies.situations import attempt_of, task_of
 
 NOT_REAL = "This is a drill. Nothing is wrong, and nothing needs doing."
 
@@ -50,6 +50,8 @@ def inject(fault: str, dataset: Asset, now: datetime) -> list[str]:
     if columns and not (last and loads.filter(job=last.job_id, schema__isnull=False).exists()):
         present = [column for column in dataset.columns if not column.depth]
         events.insert(0, _event(fault, dataset, last, present, now - timedelta(microseconds=1)))
+    if last and (task := task_of(last)) is not last:
+        events.insert(0, _start_of(task, events[-1], now))
     changes = play([accept(msgspec.json.encode(event), now) for event in events], now)
     return [change.job_id for change in changes if change.job_id]
 
@@ -70,6 +72,19 @@ def _event(
         if last
         else {"namespace": "drill", "name": f"load {dataset.leaf}"},
         "outputs": [output],
+    }
+
+
+def _start_of(task: Run, inner: dict[str, Any], now: datetime) -> dict[str, Any]:
+    """A new run of the Airflow task, with this event inside it, for policies to retry."""
+    run, job = {"runId": uuid4()}, {"namespace": task.job.namespace, "name": task.job.name}
+    inner["run"]["facets"]["parent"] = {"run": run, "job": job}
+    return {
+        "eventType": "START",
+        "eventTime": now,
+        "producer": value_of(task.activity.details.reporter) or "drill",
+        "run": run | {"facets": _facets_like(task, "", now)},
+        "job": job,
     }
 
 

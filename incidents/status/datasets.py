@@ -18,7 +18,8 @@ from incidents.models import Finding, FindingKind, StatusPeriod, Unjudged
 from incidents.models.findings import PROMISED_KINDS
 from incidents.monitors.datasets import Watch
 from incidents.monitors.schemas import STANDS_FOR
-from incidents.monitors.vanishing import next_look
+from incidents.monitors.stand_ins import inputs_beneath
+from incidents.monitors.vanishing import doubts_of_contents, next_look
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
 from incidents.status.timeliness import delays_beneath, timeliness
 
@@ -78,7 +79,8 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
     ):
         standing[finding.dataset_id].append(finding)
 
-    delayed = delays_beneath(watch.views.intersection(asset_ids))
+    beneath = inputs_beneath(watch.views.intersection(asset_ids))
+    delayed, hollow = delays_beneath(beneath), doubts_of_contents(asset_ids, beneath, now)
     broken = Unjudged.objects.filter(dataset__id__any=asset_ids)
     unjudged = dict(broken.values_list("dataset_id", "reason"))
 
@@ -94,8 +96,8 @@ def write_statuses(asset_ids: Collection[int], watch: Watch) -> None:
             right = _with_doubt(right, unchecked[asset_id])
         if reason := "It was dropped." if dropped_at else unseen.get(asset_id):
             on_time, right = _not_green(on_time, reason), _not_green(right, reason)
-        elif emptied_at:
-            right = _not_green(right, "It has been emptied since its last load.")
+        elif asset_id in hollow and right.health in (Health.GREEN, Health.UNMONITORED):
+            right = right._replace(health=Health.UNKNOWN, reason=hollow[asset_id])
         is_found = any(finding.kind == FindingKind.GONE for finding in findings)
         look_at = next_look(dropped_at or emptied_at, is_found, now)
         judged = Judged(

@@ -27,7 +27,7 @@ MESSAGES = {
     (
         Signal.QUALITY,
         Health.RED,
-    ): "A check on these numbers is failing. Please don't rely on them for now.",
+    ): "We found a serious problem in the data behind it. Please don't rely on it for now.",
     (
         Signal.QUALITY,
         Health.YELLOW,

@@ -10,7 +10,6 @@ from incidents.detection.schedules import FEWEST
 from incidents.models import Finding, FindingKind, LessonKind, Outage
 from incidents.monitors.datasets import Watch
 from incidents.monitors.freshness import Timeline, Wait, stamp
-from incidents.monitors.stand_ins import inputs_beneath
 from incidents.status.signals import NOT_MONITORED, Signal, soonest
 
 DELAYS: dict[str, str] = {
@@ -23,9 +22,9 @@ DELAYS_BENEATH: dict[str, str] = {
 }
 
 
-def delays_beneath(view_ids: Collection[int]) -> dict[int, str]:
+def delays_beneath(inputs: Collection[tuple[int, int]]) -> dict[int, str]:
     """Why each view that reads a delayed dataset is delayed too."""
-    if not (inputs := inputs_beneath(view_ids)):
+    if not inputs:
         return {}
     standing = Finding.objects.filter(
         dataset__id__any={input_id for _, input_id in inputs}, kind__in=DELAYS, ended_at=None

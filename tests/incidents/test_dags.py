@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 from django.db import transaction
 
+from tests import dbt_artifacts as dbt
 from tests.factories import load, minutes, parent, query, run_event, run_id
 
 TASK = {"jobType": {"integration": "AIRFLOW", "jobType": "TASK"}}
@@ -111,7 +112,7 @@ def test_skips_lower_no_success_rate_and_colour_no_cell(api):
     assert api.get(f"jobs/{job['key']}")["success_rate"] == 1
     [row] = [each for each in api.get("heatmap")["rows"] if each["name"] == "shop.orders"]
     cells = [(cell["health"], cell["label"]) for cell in row["cells"] if cell["label"] != "no run"]
-    assert cells == [("empty", "1 skipped"), ("green", "1 succeeded")]
+    assert cells == [("none", "1 skipped"), ("green", "1 succeeded")]
     assert api.get("runs", state="skipped")["count"] == 2
 
 
@@ -183,6 +184,31 @@ def test_tasks_of_one_run_that_fail_alike_are_one_incident(api):
     for _ in in_any_order(api, *failures):
         [incident] = api.incidents()
         assert (incident["title"], len(incident["datasets"])) == ("shop.a failed", 3)
+
+
+@pytest.mark.parametrize(
+    ("said", "count"),
+    [
+        (
+            'column "amount" does not exist\n LINE {n}: select {name}\n compiled code at {name}',
+            1,
+        ),
+        ("000904 (42000): error line {n} at position {n}\n invalid identifier 'AMOUNT'", 1),
+        ("Unrecognized name: amount at [{n}:3]\n compiled Code at target/{name}.sql", 1),
+        ("connection refused. " * 40, 1),
+        ('column "{name}" does not exist', 2),
+    ],
+)
+def test_models_of_one_build_that_fail_alike_are_one_incident(api, said, count):
+    names = ("fees", "revenue_by_day")
+    errors = [
+        f"Database Error in model {name} (models/{name}.sql)\n  {said.format(n=n, name=name)}"
+        for n, name in enumerate(names)
+    ]
+    ran = [dbt.result(f"model.{n}", "error", message=e) for n, e in zip(names, errors, strict=True)]
+    models = dbt.manifest(*(dbt.node(f"model.{name}") for name in names))
+    dbt.send(api, models, run_results=dbt.run_results(*ran))
+    assert len(api.incidents()) == count
 
 
 def cleared(minute, reason="task_failure", name="daily", **states):

@@ -58,7 +58,7 @@ def test_a_reports_table_that_stays_away_is_told_of(api, on_call, at, event, how
     assert (report_health(api), opened(api)) == ("red", [(f"revenue was {how}", level)])
     assert api.get("gate", dataset="revenue")["answer"] == "no"
     [incident] = api.incidents()
-    assert "Revenue still reads it." in api.page(f"/incidents/{incident['id']}/")
+    assert "Revenue (Report) still reads it." in api.page(f"/incidents/{incident['id']}/")
     at(20)
     api.send(load("revenue", minutes(20), ["orders"], rows=7))
     at(21)
@@ -74,6 +74,35 @@ def test_one_that_is_soon_back_or_that_only_jobs_read_is_not(api, at, event):
     at(30)
     assert (report_health(api), opened(api), api.incidents("resolved")) == ("green", [], [])
     assert api.get("gate", dataset="revenue")["answer"] == "yes"
+
+
+def view_of(name, table, minute=-30):
+    view = dataset(name, datasetType={"datasetType": "VIEW"})
+    return run_event("COMPLETE", minutes(minute), f"define_{name}", [table], [view])
+
+
+@pytest.mark.parametrize("is_checked", [True, False])
+@pytest.mark.parametrize(("read", "health"), [("stock", "red"), ("top", "yellow")])
+def test_a_table_counts_through_views_and_with_no_check(api, at, read, health, is_checked):
+    api.send(load("stock", minutes(-35), rows=9), view_of("mid", "stock"), view_of("top", "mid"))
+    api.send(*[check_run(read, minutes(-20), id=True)] * is_checked)
+    api.apply("{dataset: stock, freshness: {error_after: 9h}}")
+    api.apply(f"{{report: Revenue, datasets: {read}}}")
+
+    def state():
+        return report_health(api), api.get("gate", dataset=read)["answer"]
+
+    assert state() == ("green", "yes")
+    api.send(counted("stock"))
+    assert state() == ("unknown", "unknown")
+    assert len(api.get("gate", dataset=read)["reasons"]) == 1
+    at(10)
+    at(11)
+    assert (state(), opened(api)) == ((health, "no"), [("stock was emptied", "ticket")])
+    at(20)
+    api.send(load("stock", minutes(20), rows=7))
+    at(21)
+    assert (state(), opened(api)) == (("green", "yes"), [])
 
 
 def test_it_ends_when_its_reader_leaves(api, at):
@@ -120,7 +149,7 @@ def test_an_emptying_that_was_normal_is_not_told_of_again(api, at):
     at(21)
     api.send(load("revenue", minutes(20), rows=7), counted("revenue", 21))
     at(40)
-    assert opened(api) == []
+    assert (opened(api), api.get("gate", dataset="revenue")["answer"]) == ([], "yes")
 
 
 DBT_TABLE = {"dbt_model": {"config": {"materialized": "table"}}}

@@ -49,15 +49,19 @@ KEYS = """
 COUNTERS = """
     SELECT
         coalesce(pg_partition_root(relid)::oid, relid), relid::text, class.reltuples,
-        CASE WHEN relid IN (
-            SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation > 0
-        ) THEN NULL ELSE pg_total_relation_size(relid) END,
+        CASE WHEN is_free THEN pg_total_relation_size(relid) END,
+        CASE WHEN is_free AND NOT class.relhassubclass THEN pg_relation_size(relid) = 0 END,
         class.relfilenode::bigint, n_tup_ins, n_tup_upd, n_tup_del, n_live_tup,
         n_mod_since_analyze, analyze_count + autoanalyze_count, vacuum_count + autovacuum_count,
         pg_snapshot_xmax(pg_current_snapshot())::text::bigint,
         array_to_string(ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot())), ' ')
     FROM pg_stat_user_tables
-    JOIN pg_class AS class ON class.oid = relid AND class.relkind <> 'p'
+    JOIN pg_class AS class ON class.oid = relid AND class.relkind <> 'p',
+    LATERAL (
+        SELECT relid NOT IN (
+            SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation > 0
+        )
+    ) AS lock (is_free)
     WHERE coalesce(pg_partition_root(relid)::oid, relid) = ANY('{{{oids}}}'::oid[])
 """
 
@@ -91,12 +95,12 @@ def list_tables(warehouse: Warehouse, crawl: Crawl) -> list[Table]:
             key = named(oid, positions), tables[target].full_name, named(target, target_positions)
             tables[oid].foreign_keys.append(ForeignKey(*key))
 
-    for oid, part, estimate, size_bytes, *values in counters:
+    for oid, part, estimate, size_bytes, has_no_pages, *values in counters:
         table, seen = tables[oid], Counters(*values)
         known = crawl.known.get(table.full_name)
         before = known.signals.get(part) if known else None
         table.signals[part] = list(seen.keeping_horizon_of(Counters(*before)) if before else seen)
-        if (rows := seen.row_count(estimate)) is not None:
+        if (rows := 0 if has_no_pages else seen.row_count(estimate)) is not None:
             table.row_count = (table.row_count or 0) + rows
         if size_bytes is not None:
             table.size_bytes = (table.size_bytes or 0) + size_bytes

@@ -47,7 +47,7 @@ class Window:
 
 @dataclass(frozen=True)
 class HeatmapCell:
-    health: str  # Red, yellow, green, unknown, running or empty.
+    health: str  # Red, yellow, green, unknown, running, none (skipped) or empty.
     label: str
     url: str
 

@@ -119,7 +119,7 @@ def _outcome(counts: list[int] | None, url: str) -> HeatmapCell:
         if count:
             return HeatmapCell(health, f"{count:,} of {total:,} {state}", f"{url}&state={state}")
     if skipped == total:
-        return HeatmapCell(EMPTY, f"{total:,} skipped", url)
+        return HeatmapCell("none", f"{total:,} skipped", url)
     return HeatmapCell("green", f"{total - skipped:,} succeeded", url)
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from catalog.models import Access, Event, Source, SourceTable
+from catalog.models import Access, Asset, Event, Source, SourceTable
 from catalog.warehouses.addresses import read_address
 from catalog.warehouses.dialects import mysql
 from tests.factories import dataset, load, run_event
@@ -88,6 +88,22 @@ def test_postgres_counters_are_confirmed(postgres, api, statements, rows_added):
     postgres.run(*statements)
     postgres.scan()
     assert loads() == rows_added
+
+
+@pytest.mark.parametrize("is_seen_gone", [True, False])
+def test_a_table_that_is_made_again_with_no_rows_is_emptied(postgres, api, is_seen_gone):
+    postgres.run(ORDERS)
+    postgres.attach(api)
+    postgres.scan()
+    postgres.run(ADD_THREE)
+    postgres.scan()
+    assert not Asset.objects.get(leaf="orders").emptied_at
+    postgres.run("DROP TABLE orders")
+    if is_seen_gone:
+        postgres.scan()
+    postgres.run(ORDERS)
+    postgres.scan()
+    assert Asset.objects.get(leaf="orders").emptied_at
 
 
 def test_partitions_are_one_table_and_dropping_one_is_no_load(postgres, api):

@@ -3,7 +3,7 @@
 import pytest
 from django.apps import apps
 
-from tests.factories import check_run, dataset, failure, load, minutes, run_event, schema
+from tests.factories import check_run, dataset, failure, load, minutes, parent, run_event, schema
 
 
 def everything():
@@ -121,6 +121,14 @@ def test_a_drill_says_why_its_alert_is_not_a_new_one(api, on_call, at, post, mon
     assert notes("orders") == [f"It would reopen incident {number}."]
     monkeypatch.setattr("incidents.alerts.storms.MOST_AT_ONCE", 0)
     assert notes("unread") == ["A storm is under way, so on-call would get it in a summary."]
+
+
+def test_a_drill_finds_the_airflow_task_that_a_model_runs_inside(api, airflow, policy, post):
+    task = airflow.run("dbt", "COMPLETE", minutes(-60))
+    api.send(task, run_event(at=minutes(-61), outputs=["revenue"], parent=parent(task)))
+    policy(template="retry")
+    [trial] = post("drills", fault="failed-run", dataset="revenue")["policies"]
+    assert trial["text"].endswith("through Airflow.")
 
 
 @pytest.mark.parametrize("is_loaded", [True, False])
