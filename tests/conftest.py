@@ -38,6 +38,13 @@ hypothesis_settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "server" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     """What has been imported stays for good, so the collector need not keep looking at it."""
     gc.freeze()
