@@ -24,7 +24,7 @@ from catalog.search.searching import Search
 HOPS = (1, 2, 3, 4, 5, 10)
 GROUPS = ("schema", "layer")
 SUGGESTED = 12
-ROWS_SHOWN = 100
+ROWS_SHOWN = 50
 
 
 @allow(GET=READERS)
