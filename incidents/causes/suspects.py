@@ -180,7 +180,7 @@ def _said(finding: Finding) -> str:
         finding.job_id or finding.dataset_id
     ):
         return finding.detail
-    return f"It {finding.summary}."
+    return f"It {finding.summary}." if finding.is_clause else f"{finding.headline}."
 
 
 def _changes(compared: Compared, run: Run, runs: dict[UUID, Run]) -> Iterator[Evidence]:

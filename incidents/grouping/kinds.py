@@ -1,5 +1,6 @@
 """Which kind of fault can lead to which."""
 
+import re
 from datetime import datetime, timedelta
 
 from catalog.models import Health, Result
@@ -97,7 +98,7 @@ def can_spread(cause: Finding, effect: Finding, unseen_since: datetime) -> bool:
             and cause.started_at <= effect.started_at + LATEST_DEADLINE
             and _stood_at(cause, effect.started_at)
         )
-        is_earlier = cause.began_at <= effect.started_at
+        is_earlier = cause.began_at <= effect.started_at or _is_seen_late(cause, effect)
         return (is_breakage and is_close) or (is_plain and is_earlier) or is_missing
     # Checks often run together, after the whole build and in any order.
     lead = LONGEST_PERIOD if is_dated_by_its_rows(effect) else ONE_PIPELINE_RUN
@@ -150,3 +151,12 @@ def _is_named(cause: Finding, effect: Finding) -> bool:
     """As by a sensor that timed out, or a query on a table that is not there."""
     leaf = cause.dataset.leaf if cause.dataset else ""
     return len(leaf) > 3 and leaf in effect.detail.casefold()
+
+
+def _is_seen_late(change: Finding, failure: Finding) -> bool:
+    """A scan finds a changed column only after a query has failed on it."""
+    is_scanned = change.kind == Kind.SCHEMA_CHANGED and change.run_id is None
+    if not (is_scanned and _stood_at(failure, change.started_at)):
+        return False
+    column = re.escape(change.summary.partition(" ")[0])
+    return re.search(rf"(?<!\w){column}(?!\w)", failure.detail, re.IGNORECASE) is not None

@@ -109,14 +109,18 @@ class Finding(models.Model):
             return f"{self.job.name} {self.summary}" if self.job else self.summary
         if self.kind == FindingKind.LATE:
             return f"{self.dataset.name} {'was' if self.ended_at else 'is'} {self.summary}"
-        is_clause = self.kind in (
+        return f"{self.dataset.name}{'' if self.is_clause else ':'} {self.summary}"
+
+    @property
+    def is_clause(self) -> bool:
+        """Whether its summary goes on from its subject's name, as "loaded no rows" does."""
+        return bool(self.job_id) or self.kind in (
             FindingKind.VOLUME,
             FindingKind.METRIC,
             FindingKind.GONE,
             FindingKind.OVERDUE,
             FindingKind.AT_RISK,
         )
-        return f"{self.dataset.name}{'' if is_clause else ':'} {self.summary}"
 
     @property
     def subject(self) -> int | str | None:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
-from catalog.models import SchemaChange
+from django.db.models import Max
+
+from catalog.models import Access, SchemaChange
 from catalog.schemas.types import are_alike, parse_type
 from catalog.wording import counted
 from incidents.detection.spans import Observation, Span
@@ -49,10 +51,22 @@ def _standing(changes: list[SchemaChange]) -> Iterable[tuple[SchemaChange, datet
     for change in changes:
         at = change.changed_at
         if undone := [each for each, end in ends.items() if end > at and _undoes(change, each)]:
-            ends |= dict.fromkeys(undone, at)
+            ends |= {each: _undone_at(each, change) for each in undone}
         elif change.is_breaking:
             ends[change] = at + STANDS_FOR
     return ends.items()
+
+
+def _undone_at(change: SchemaChange, undoing: SchemaChange) -> datetime:
+    """A scan sees it only after the run that did it, and after what was rebuilt from that."""
+    loads = Access.objects.filter(
+        name__asset=change.dataset_id,
+        job__isnull=False,
+        loaded_at__gt=change.changed_at,
+        loaded_at__lte=undoing.changed_at,
+    )
+    last = None if undoing.job_id else loads.aggregate(at=Max("loaded_at"))["at"]
+    return last or undoing.changed_at
 
 
 def _undoes(later: SchemaChange, change: SchemaChange) -> bool:

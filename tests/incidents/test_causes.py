@@ -16,7 +16,17 @@ from incidents.detection.offsets import HARMLESS, Gap, skipped, still_unread
 from tests import simulation
 from tests.catalog.lineage.bi_servers import SECRET, Metabase, serving
 from tests.catalog.lineage.test_tools import TABLES, native, synced
-from tests.factories import NOON, check_run, dataset, failure, load, minutes, run_event, run_id
+from tests.factories import (
+    NOON,
+    check_run,
+    dataset,
+    failure,
+    load,
+    minutes,
+    run_event,
+    run_id,
+    schema,
+)
 
 DAY = 1_440
 
@@ -216,3 +226,29 @@ def test_drills_give_one_incident_a_fault_with_its_root_first(api, time_machine,
     for _ in range(6):
         drill = simulation.drill(api, move_to, pipelines, 24, chance)
         assert (drill.is_one_a_fault, drill.roots_found) == (True, len(drill.faults)), drill
+
+
+def scanned(minute, *columns):
+    table = dataset("staged", schema=schema(*columns))
+    return {"eventTime": minutes(minute).isoformat(), "producer": "crawl", "dataset": table}
+
+
+@pytest.mark.parametrize(("error", "count"), [('no column "amount"', 1), ("no amount_due", 2)])
+def test_a_rename_that_a_scan_sees_late_explains_the_failure_that_names_it(
+    api, clock, error, count
+):
+    def built(minute):
+        return load("staged", minutes(minute)), load("mart", minutes(minute + 1), ["staged"])
+
+    api.send(*built(-30), scanned(-20, "id", "amount"), check_run("mart", minutes(-19), id=True))
+    api.apply("{report: Mart, datasets: mart}")
+    api.send(load("staged", minutes(-2)), failure("mart", minutes(-1), ["staged"], error))
+    clock(90)
+    api.send(scanned(90, "id", "amt"))
+    assert len(titles(api)) == count
+    assert all("It amount" not in api.page(f"/incidents/{i['id']}/") for i in api.incidents())
+    clock(110)
+    api.send(*built(100))
+    api.send(scanned(110, "id", "amount"))
+    clock(111)
+    assert (titles(api), api.report("Mart")["status"]) == ([], "green")
