@@ -8,6 +8,7 @@ import msgspec
 from accounts.actors import Actor
 from catalog.models import Asset, Content, DatasetName, Run, State
 from catalog.parsing.facts import Usage, value_of
+from catalog.parsing.openlineage.airflow import A_TASK_FAILED
 from catalog.runs.meaning import Meaning
 
 DATASETS_SHOWN = 200
@@ -32,13 +33,17 @@ def content_of(digest: str | None) -> Any:
 
 
 def failure_of(run: Run) -> Failure | None:
-    """Its own error or, for a failed run that gave none, that of a run inside it."""
-    if failure := value_of(run.activity.details.failure):
-        message, trace = content_of(failure.content)
-        return Failure(message, trace, run)
-    children = Run.objects.filter(parent_id=run.id, state=State.FAILED).exclude(error_summary="")
-    child = children.order_by("happened_at").first() if run.state == State.FAILED else None
-    return failure_of(child) if child else None
+    """Its own error or, for a failed run that gave no cause, that of a run inside it."""
+    own = value_of(run.activity.details.failure)
+    if run.state == State.FAILED and (not own or own.summary == A_TASK_FAILED):
+        failed = Run.objects.filter(parent_id=run.id, state=State.FAILED).order_by("happened_at")
+        child = failed.exclude(error_summary__in=("", A_TASK_FAILED)).first()
+        if child and (inner := failure_of(child)):
+            return inner
+    if not own:
+        return None
+    message, trace = content_of(own.content)
+    return Failure(message, trace, run)
 
 
 def datasets_of(meaning: Meaning, actor: Actor) -> tuple[list[Used], list[Used]]:

@@ -9,13 +9,14 @@ from datetime import datetime
 
 from catalog import sql
 from catalog.parsing.facts import value_of
+from catalog.parsing.openlineage.airflow import A_TASK_FAILED
 from catalog.runs.meaning import FAILED
 from catalog.runs.writing import Update
 
 # Clearing one of its failed tasks starts a DAG's run again, which then fails for the others.
 SAME_DAG_RUN = """
     SELECT * FROM catalog_run
-    WHERE run.error_summary = 'task_failure' AND error_summary = 'task_failure'
+    WHERE run.error_summary = %(for_a_task)s AND error_summary = %(for_a_task)s
         AND execution = run.execution AND state = 'failed'
     OFFSET 0
 """
@@ -73,4 +74,6 @@ def mark_echoes(updates: list[Update]) -> list[tuple[str, datetime]]:
     meanings = [each for update in updates for each in (update.now, update.before) if each]
     failed = list({each.activity.id for each in meanings if each.state == FAILED})
     parents = {value_of(each.activity.details.parent) for each in meanings} - {None}
-    return sql.query(MARK_ECHOES, failed=failed, parents=list(parents)) if failed or parents else []
+    if not (failed or parents):
+        return []
+    return sql.query(MARK_ECHOES, failed=failed, parents=list(parents), for_a_task=A_TASK_FAILED)

@@ -211,6 +211,22 @@ def test_models_of_one_build_that_fail_alike_are_one_incident(api, said, count):
     assert len(api.incidents()) == count
 
 
+@pytest.mark.parametrize(
+    ("reason", "task_error", "shown"),
+    [
+        ("task_failure", DOWN, DOWN),
+        ("task_failure", None, "One of its tasks failed."),
+        ("timed_out", DOWN, "It ran past its dagrun_timeout."),
+        ("all_tasks_deadlocked", None, "None of its remaining tasks could run."),
+        ("Set by hand", DOWN, "Set by hand"),
+    ],
+)
+def test_a_failed_dag_gives_its_cause_in_words(api, reason, task_error, shown):
+    dag = dag_end("FAIL", 9, reason, a="failed")
+    api.send(task(dag, "a", "FAIL", 5, error=task_error), dag)
+    assert api.get(f"runs/{run_id(dag)}")["error"] == shown
+
+
 def cleared(minute, reason="task_failure", name="daily", **states):
     ended = dag_end("FAIL", minute, reason, **states)
     ended["run"]["facets"]["airflowDagRun"] = {"dagRun": {"run_id": name}}

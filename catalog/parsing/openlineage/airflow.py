@@ -17,6 +17,13 @@ from catalog.parsing.openlineage.reading import Reading
 from catalog.parsing.times import EARLIEST
 
 TASK = JobType("airflow", "task")
+A_TASK_FAILED = "One of its tasks failed."
+# A DAG's run gives a code in place of an error.
+REASONS = {
+    "task_failure": A_TASK_FAILED,
+    "timed_out": "It ran past its dagrun_timeout.",
+    "all_tasks_deadlocked": "None of its remaining tasks could run.",
+}
 
 
 def read_dag(reading: Reading, sent: Facets, dag: Job, details: ActivityDetails) -> None:
@@ -27,8 +34,10 @@ def read_dag(reading: Reading, sent: Facets, dag: Job, details: ActivityDetails)
     if not (states := reading.facet(sent, "airflowState", facets.AirflowState)):
         return
     meanings = {state.value: state for state in TaskState}
-    if (failure := value_of(details.failure)) and failure.summary == TaskState.TIMED_OUT:
-        meanings[TaskState.SKIPPED] = TaskState.TIMED_OUT
+    if (failure := value_of(details.failure)) and failure.summary in REASONS:
+        details.failure = reading.claim(reading.facts.add_failure(REASONS[failure.summary]))
+        if failure.summary == TaskState.TIMED_OUT:
+            meanings[TaskState.SKIPPED] = TaskState.TIMED_OUT
     details.tasks = reading.claim(
         {
             job_name(dag.namespace, f"{dag.name}.{task}").key: meanings[state]
