@@ -5,7 +5,7 @@ from django.db.models import Count, F, Max, Min, Q
 
 from accounts.actors import Actor
 from catalog import sql
-from catalog.models import Asset, DatasetName, Namesake, NamespaceAlias
+from catalog.models import Asset, DatasetName, Namesake, NamespaceAlias, Source
 from catalog.parsing.names import PRODUCTION, Name, environment_of, leaf_of, platform_of
 from headwater.naming import NO_NAMESPACE
 
@@ -47,8 +47,8 @@ def likely_pairs(actor: Actor) -> list[tuple[Asset, Asset]]:
     return [pair for pair in pairs if _are_alike(*pair)][:SUGGESTIONS_SHOWN]
 
 
-def warn_of_twins(namespace: str, names: Iterable[Name | DatasetName]) -> str:
-    """Words for whoever reports tables that production also has at another address, if it does."""
+def twin_namespaces(namespace: str, names: Iterable[Name | DatasetName]) -> list[str]:
+    """The other addresses at which production has these tables, and which may be this warehouse."""
     sample = [
         each
         for each in islice(names, NAMES_SAMPLED)
@@ -56,7 +56,9 @@ def warn_of_twins(namespace: str, names: Iterable[Name | DatasetName]) -> str:
     ]
     own = DatasetName.objects.filter(key__in=[each.key for each in sample])
     aliases = NamespaceAlias.objects.filter(Q(alias=namespace) | Q(namespace=namespace))
-    joined = {namespace, *chain(*aliases.values_list("alias", "namespace"))}
+    settled = {namespace, *chain(*aliases.values_list("alias", "namespace"))}
+    for one, others in Source.objects.values_list("namespace", "differs_from"):
+        settled.update(others if one == namespace else [one] * (namespace in others))
     twins = (
         DatasetName.objects.filter(
             leaf__in={leaf_of(each.name) for each in sample},
@@ -64,13 +66,15 @@ def warn_of_twins(namespace: str, names: Iterable[Name | DatasetName]) -> str:
             namespace__startswith=f"{platform_of(namespace)}:",
             asset__environment=PRODUCTION,
         )
-        .exclude(namespace__in=joined)
+        .exclude(namespace__in=settled)
         .exclude(asset__in=own.values("asset"))
         .exclude(name__in=own.exclude(asset__environment=PRODUCTION).values("name"))
     )
     others = sorted(twins.values_list("namespace", flat=True).distinct()[:MOST_NAMESAKES])
-    if not 0 < len(others) < MOST_NAMESAKES:
-        return ""
+    return others if len(others) < MOST_NAMESAKES else []
+
+
+def warn_of_twins(others: list[str]) -> str:
     return (
         f"Tables of the same names are also known at {' and '.join(others)}. If that is this "
         "warehouse, a fault seen at one address does not reach reports on the other: "

@@ -888,6 +888,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("can_write", models.BooleanField(null=True)),
+                (
+                    "differs_from",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=list,
+                        help_text="Namespaces that only share its tables' names.",
+                    ),
+                ),
                 ("usage_asked_at", models.DateTimeField(null=True)),
                 ("knows_usage", models.BooleanField(default=False)),
             ],

@@ -33,6 +33,9 @@ class Source(models.Model):
     parallel_queries = models.SmallIntegerField()
     scan_rows = models.BooleanField()
     is_set_by_yaml = models.BooleanField(default=False)
+    differs_from = ArrayField(
+        models.TextField(), default=list, help_text="Namespaces that only share its tables' names."
+    )
 
     due_at = models.DateTimeField()
     crawled_at = models.DateTimeField(null=True, help_text="When a crawl last succeeded.")

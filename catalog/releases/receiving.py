@@ -10,7 +10,7 @@ from django.db import transaction
 from msgspec import Raw
 
 from accounts.actors import Actor
-from catalog.identity.suggesting import warn_of_twins
+from catalog.identity.suggesting import twin_namespaces, warn_of_twins
 from catalog.ingest.cleaning import clean_event
 from catalog.ingest.receiving import DBT, Accepted, append
 from catalog.ingest.scoping import check_scope
@@ -93,8 +93,8 @@ def receive(body: bytes, actor: Actor, now: datetime) -> Receipt:
                 [Accepted(event, project.reporter, None, release.generated_at, DBT)], sender, now
             )
     if project.is_production and not actor.namespaces:
-        twins = warn_of_twins(sent.namespace, project.datasets.values())
-        project.notes.extend(filter(None, [twins]))
+        twins = twin_namespaces(sent.namespace, project.datasets.values())
+        project.notes += [warn_of_twins(twins)] if twins else []
     return Receipt(release, is_new, project.notes)
 
 

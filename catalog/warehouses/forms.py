@@ -144,7 +144,7 @@ class SourceForm(forms.Form):
             return False
         if stored and (stored.namespace, stored.address) != (source.namespace, source.address):
             source.tables.all().delete()  # The old database's tables were not dropped.
-            source.crawled_at = None
+            source.crawled_at, source.differs_from = None, []
         source.due_at, source.usage_asked_at = timezone.now(), None
         source.save()
         audit(actor, "source.defined", source.name, changed=changed, address=source.address)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.access import Request, allow, refuse
 from accounts.audit import audit
 from accounts.roles import ADMINS, EDITORS, READERS
-from catalog.identity.suggesting import warn_of_twins
+from catalog.identity.suggesting import twin_namespaces, warn_of_twins
 from catalog.models import Asset, CheckRule, Metric, MetricScan, Source
 from catalog.paging import paginate
 from catalog.warehouses.connecting import place_of, seconds_used_today, try_source, within
@@ -58,12 +58,14 @@ def source_page(request: Request, source_id: int) -> HttpResponse:
     rules = CheckRule.objects.filter(within(source), retired_at=None)
     metrics = Metric.objects.filter(dataset__names__in=tables.values("name_id"), is_approved=False)
     scans = list(source.scans.order_by("-requested_at")[:SCANS_SHOWN])
+    twins = twin_namespaces(source.namespace, (row.name for row in page.rows))
     context = _summary(source) | {
         "grants": DIALECTS[source.kind].grants,
         "table_count": tables.count(),
         "check_count": rules.count(),
         "page": page,
-        "twins": warn_of_twins(source.namespace, (row.name for row in page.rows)),
+        "twins": twins,
+        "twin_warning": warn_of_twins(twins),
         "tables": [(row, datasets[row.name.asset_id]) for row in page.rows],
         "held_rules": rules.filter(is_approved=False),
         "held_metrics": metrics.exclude(time_column="").select_related("asset").distinct(),
@@ -80,6 +82,11 @@ def edit_source(request: Request, source_id: int | None = None) -> HttpResponse:
         Source.objects.filter(id=stored.id).update(is_set_by_yaml=False)
         audit(request.actor, "source.released", stored.name)
         return redirect("source-edit", stored.id)
+    if stored and (named := request.POST.getlist("differs_from")):
+        others = sorted({*stored.differs_from, *named})
+        Source.objects.filter(id=stored.id).update(differs_from=others)
+        audit(request.actor, "source.told_apart", stored.name, namespaces=named)
+        return redirect(stored)
     is_locked = bool(stored and stored.is_set_by_yaml)
     form = SourceForm(None if is_locked else request.POST or None, stored)
     for field in form.fields.values():

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from catalog.models import Access, Asset, Event, Source, SourceTable
+from catalog.identity.suggesting import twin_namespaces
+from catalog.models import Access, Asset, DatasetName, Event, Source, SourceTable
 from catalog.warehouses.addresses import read_address
 from catalog.warehouses.dialects import mysql
 from tests.factories import dataset, load, run_event
@@ -289,7 +290,7 @@ def test_mysql_sees_a_load_in_the_same_second_as_the_last_crawl(mariadb, api, mo
     assert mariadb.scan()["load_count"] == 1
 
 
-def test_a_source_says_when_pipelines_know_its_tables_at_another_address(postgres, api):
+def test_a_source_says_when_pipelines_know_its_tables_at_another_address(postgres, api, signed_in):
     postgres.run("CREATE TABLE orders (id int)")
     postgres.attach(api)
     postgres.scan()
@@ -299,3 +300,16 @@ def test_a_source_says_when_pipelines_know_its_tables_at_another_address(postgre
     assert "also known at" not in api.page(page)
     api.send(run_event(outputs=[dataset(table, "postgres://pooler:6432")]))
     assert "also known at postgres://pooler:6432" in api.page(page)
+
+    answer = {"differs_from": "postgres://pooler:6432"}
+    assert signed_in("editor").post(f"/settings{page}", answer).status_code == 403
+    assert signed_in("admin").post(f"/settings{page}", answer).url == page
+    assert "also known at" not in api.page(page)
+    assert (
+        twin_namespaces(
+            "postgres://pooler:6432", DatasetName.objects.filter(namespace="postgres://pooler:6432")
+        )
+        == []
+    )
+    api.send(run_event(outputs=[dataset(table, "postgres://replica:5432")]))
+    assert "also known at postgres://replica:5432. If" in api.page(page)
