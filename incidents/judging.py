@@ -11,6 +11,7 @@ from catalog import sql
 from catalog.isolating import isolate
 from catalog.models import Pulse, Status
 from catalog.runs.summarising import note_changed
+from incidents.airflow.doubts import note_doubts
 from incidents.alerts.telling import tell
 from incidents.grouping.incidents import group, release_unwatched
 from incidents.merging import follow_merges
@@ -83,11 +84,13 @@ def judge(now: datetime) -> Round:
 
     # Live changes first, so that a replay of the same subject cannot silence their faults.
     waiting = changes + deadlines + overlong + claim_retries(horizon)
-    assets, findings = judge_changes([w for w in waiting if not w.is_replay], horizon, now)
+    live = [each for each in waiting if not each.is_replay]
+    assets, findings = judge_changes(live, horizon, now)
     note_hindsight(assets, now)
     replayed, more = judge_changes([w for w in waiting if w.is_replay], horizon, tell_from=None)
     review_reports(replayed | assets, findings + more, horizon, now)
-    note_occasions([w for w in waiting if not w.is_replay], assets, findings, now)
+    note_occasions(live, assets, findings, now)
+    note_doubts(live, now)
 
     [(judged_until,)] = sql.query(OLDEST_UNJUDGED, horizon=horizon)
     sql.upsert(Pulse, [{"id": 1, "beat_at": now, "judged_until": judged_until}])

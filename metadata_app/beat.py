@@ -11,6 +11,7 @@ SECONDS_BETWEEN = {
     "headwater.deliver_messages": 5,
     "headwater.summarise_jobs": 5,
     "headwater.run_policies": 5,
+    "headwater.ask_airflow": 5,
     "headwater.forget_occasions": 3_600,
     "headwater.forget_touches": 600,
     "headwater.ping_heartbeat": 60,

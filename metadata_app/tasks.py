@@ -25,6 +25,7 @@ from catalog.warehouses import scheduling
 from incidents.alerts.advisories import tell_owners_and_consumers
 from incidents.alerts.telling import has_more_soon
 from incidents.judging import judge
+from incidents.models import Doubt
 from incidents.monitors.outages import note_alive, ping
 from incidents.policies.noting import forget_occasions, has_work
 from incidents.status.telling import tell_of_reports_and_objectives
@@ -138,6 +139,15 @@ def run_policies() -> None:
 
         performing.run_policies()
         deliver_messages.delay()
+
+
+@app.task(name="headwater.ask_airflow")
+@at_most(1)
+def ask_airflow() -> None:
+    if Doubt.objects.exists():
+        from incidents.airflow import asking  # Loaded only where an Airflow is connected.
+
+        asking.ask_about_doubts(timezone.now())
 
 
 @app.task(name="headwater.forget_occasions")

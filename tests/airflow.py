@@ -60,7 +60,7 @@ class Airflow:
             return (201, {"access_token": token}) if is_known else (401, {})
         if token not in self.tokens:  # As in Airflow, a new one does not end the others.
             return 401, {}
-        if found := re.fullmatch(r"/api/v2/dags/shop/dagRuns/([^/]+)/taskInstances/(\w+)", path):
+        if found := re.fullmatch(r"/api/v2/dags/shop/dagRuns/([^/]+)/taskInstances/([\w/]+)", path):
             task = self.tasks.get((unquote(found[1]), found[2]))
             return (200, {"state": task[0], "try_number": task[1]}) if task else (404, {})
         if re.fullmatch(r"/api/v2/dags/shop/dagRuns/[^/]+", path):

@@ -212,6 +212,7 @@ class ActivityDetails(Claims):
     checks: Claim[list[CheckOutcome]] | None = None
     tasks: Claim[dict[str, TaskState]] | None = None  # By their jobs' keys.
     is_marked: Claim[bool] | None = None  # As complete, by a person. That is not its ending.
+    is_skipped: Claim[bool] | None = None  # As Airflow's API answered.
 
 
 class Ending(IntEnum):

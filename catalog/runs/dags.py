@@ -1,14 +1,13 @@
 """Ends Airflow's tasks as their DAG's run says that they ended.
 
 Airflow reports a skipped task as COMPLETE, with its outputs, and a killed one often not at all.
-Only the end of the DAG's run tells. Its word is put on the task again whenever either is written,
-so their order does not matter.
+Of its events, only the end of the DAG's run tells. That word is put on the task again whenever
+either is written, so their order does not matter.
 """
 
 from collections.abc import Collection, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from catalog.models import Run, State
 from catalog.parsing.facts import ACTIVITY, Activity, Attempt, Claim, Ending, TaskState, value_of
 from catalog.runs.stored import stored_facts
 
@@ -18,8 +17,6 @@ FAILURES = {
     TaskState.FAILED: "Airflow failed this task, which reported no end. It may have been killed.",
     TaskState.TIMED_OUT: "Airflow gave up on this task, as its DAG's run timed out.",
 }
-# What follows a skipped task is mostly skipped too, so its DAG's run ends soon.
-LONGEST_DOUBT = timedelta(minutes=2)
 
 
 def stored_tasks_of(activities: Collection[Activity]) -> dict[str, str]:
@@ -28,7 +25,7 @@ def stored_tasks_of(activities: Collection[Activity]) -> dict[str, str]:
 
 
 def pass_on_words(activities: Mapping[str, Activity]) -> None:
-    parents = {each.id: _dag_of(each) for each in activities.values()}
+    parents = {each.id: dag_of(each) for each in activities.values()}
     absent = stored_facts("id", set(filter(None, parents.values())) - activities.keys())
     dags = {**activities, **{id_: ACTIVITY.decode(facts) for id_, facts in absent.items()}}
     for each in activities.values():
@@ -42,11 +39,13 @@ def ending_of(task: Activity) -> tuple[Ending, datetime] | None:
     own, mark, attempt = task.ending, task.details.is_marked, value_of(task.details.attempt)
     if not (attempt and attempt.task):
         return own or ((Ending.SUCCEEDED, mark.at) if mark else None)
-    return _by_its_dag(task, attempt) or own or ((Ending.ABORTED, mark.at) if mark else None)
+    return _by_airflow(task, attempt) or own or ((Ending.ABORTED, mark.at) if mark else None)
 
 
-def _by_its_dag(task: Activity, attempt: Attempt) -> tuple[Ending, datetime] | None:
+def _by_airflow(task: Activity, attempt: Attempt) -> tuple[Ending, datetime] | None:
     own, word = task.ending, task.dags_word
+    if task.details.is_skipped and own and own[0] == Ending.SUCCEEDED:
+        return Ending.SKIPPED, own[1]
     # The word is of the last try, and of any one of a mapped task's instances.
     is_mapped = attempt.task is not None and attempt.task.map_index >= 0
     if not word or (own and (is_mapped or own[0] != Ending.SUCCEEDED)):
@@ -64,20 +63,13 @@ def _by_its_dag(task: Activity, attempt: Attempt) -> tuple[Ending, datetime] | N
 
 def remark_on(task: Activity) -> str:
     """Why it did not end as its own events say, if so."""
-    attempt = value_of(task.details.attempt)
-    if task.dags_word and attempt and (ending := _by_its_dag(task, attempt)):
-        return FAILURES[task.dags_word.value] if ending[0] == Ending.FAILED else SKIPPED
+    attempt, word = value_of(task.details.attempt), task.dags_word
+    if attempt and (ending := _by_airflow(task, attempt)):
+        return FAILURES[word.value] if word and ending[0] == Ending.FAILED else SKIPPED
     is_loaded = task.ending is not None and task.ending[0] == Ending.SUCCEEDED
     return MARKED if task.details.is_marked and not is_loaded else ""
 
 
-def may_have_skipped(run: Run, now: datetime) -> bool:
-    """Whether a success is new, and its DAG's run may yet say that it was none."""
-    if now - run.happened_at >= LONGEST_DOUBT or not (dag := _dag_of(run.activity)):
-        return False
-    return Run.objects.filter(id=dag, state=State.RUNNING).exists()
-
-
-def _dag_of(task: Activity) -> str | None:
+def dag_of(task: Activity) -> str | None:
     attempt = value_of(task.details.attempt)
     return value_of(task.details.parent) if attempt and attempt.task else None

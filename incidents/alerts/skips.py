@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from catalog.models import Access, Run, State
-from catalog.runs.dags import LONGEST_DOUBT, may_have_skipped
+from incidents.airflow.doubts import LONGEST_DOUBT, may_have_skipped
 from incidents.models import Finding
 
 

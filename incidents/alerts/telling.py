@@ -7,7 +7,7 @@ from django.db.models import Q
 from msgspec.structs import replace
 
 from catalog.models import Event, Health
-from catalog.runs.dags import LONGEST_DOUBT
+from incidents.airflow.doubts import LONGEST_DOUBT
 from incidents.alerts import audience, wording
 from incidents.alerts.digests import send_digests
 from incidents.alerts.levels import decide

@@ -104,6 +104,13 @@ class Airflow(models.Model):
         return self.name
 
 
+class Doubt(models.Model):
+    """A task's success, until its Airflow has said that it was no skip."""
+
+    run_id = models.UUIDField(primary_key=True)
+    due_at = models.DateTimeField(db_index=True)
+
+
 class Occasion(models.Model):
     """Something happened that policies may act on. Its key makes a repeat the same row."""
 

@@ -1,6 +1,7 @@
 """Sets aside a dataset or a job that a monitor breaks on, so that all others are judged."""
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -66,3 +67,9 @@ def set_aside(subject: ToJudge, error: Exception, now: datetime) -> list[int]:
     )
     write_unknown(datasets, reason, now, is_due_no_more=not subject.job_id)
     return datasets
+
+
+def jobs_since(changes: Iterable[ToJudge]) -> dict[str, datetime]:
+    """The earliest moment from which each job has changed."""
+    earliest_last = sorted(changes, key=lambda change: change.since, reverse=True)
+    return {change.job_id: change.since for change in earliest_last if change.job_id}

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from catalog import sql
 from incidents.models import Finding, Mode, Occasion, Policy
-from incidents.monitors.unjudged import ToJudge
+from incidents.monitors.unjudged import ToJudge, jobs_since
 from incidents.policies.rules import Trigger
 
 # An import comes in several requests, and a fault in one may be mended in the next.
@@ -82,10 +82,8 @@ def note_occasions(
     active = Policy.objects.exclude(mode=Mode.PAUSED)
     if not (wanted := set(active.values_list("trigger", "sees_successes").distinct())):
         return
-    earliest_last = sorted(changes, key=lambda change: change.since, reverse=True)
-    jobs_since = {change.job_id: change.since for change in earliest_last if change.job_id}
     parameters = {
-        "jobs": sql.as_json(jobs_since),
+        "jobs": sql.as_json(jobs_since(changes)),
         "assets": sql.as_array(asset_ids),
         "findings": sql.as_array(finding.id for finding in findings if not finding.ended_at),
         "sees_successes": (Trigger.RUN_ENDED, True) in wanted,

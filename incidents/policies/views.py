@@ -12,13 +12,13 @@ from accounts.roles import ADMINS, EDITORS, READERS
 from catalog.defining import edit_definition
 from catalog.models import Asset, Run
 from catalog.paging import paginate
+from incidents.airflow.connecting import AirflowForm
 from incidents.lifecycle import CannotChange
 from incidents.models import Action, Airflow, Controls, Mode, Outcome, Policy, Progress
 from incidents.models.policies import UNFINISHED
 from incidents.policies.actions.reruns import reruns_of
 from incidents.policies.approvals import ANSWERS
 from incidents.policies.conflicts import conflicts_of
-from incidents.policies.connecting import AirflowForm
 from incidents.policies.figures import figures_of
 from incidents.policies.filters import (
     DecisionFilter,

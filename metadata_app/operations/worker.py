@@ -8,7 +8,7 @@ from metadata_app.celery import app
 def work(**options: object) -> None:
     worker = app.Worker(
         pool_cls="threads",
-        concurrency=4,
+        concurrency=5,  # Two may wait on Airflow and two apply events, and one still delivers.
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

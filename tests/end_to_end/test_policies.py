@@ -134,6 +134,14 @@ def test_airflow_is_retried_skips_a_task_and_is_backfilled_after_approval(headwa
         eventually(is_the_skip_known, PATIENCE_SECONDS, 0.5)
         assert headwater.dataset("returns", "tills")["last_loaded_at"] is None
 
+        def are_both_shops_known():
+            runs = headwater.get("runs", job="no_returns.by_shop")["results"]
+            return sorted(run["state"] for run in runs) == ["skipped", "succeeded"]
+
+        eventually(are_both_shops_known, PATIENCE_SECONDS, 0.5)
+        assert headwater.dataset("shut", "tills")["last_loaded_at"] is None
+        assert headwater.dataset("open", "tills")["last_loaded_at"]
+
         tested = dataset("sales", "tills", dataQualityAssertions=assertions(price=False))
         headwater.send(run_event(at=datetime.now(UTC), job="test_sales", inputs=[tested]))
         [asked] = eventually(lambda: actions(headwater, "backfill", "sales"), pause=0.5)

@@ -82,6 +82,8 @@ def read_run(reading: Reading, sent: Facets, job_key: str, details: ActivityDeta
     if context := reading.facet(sent, "headwater_context", facets.HeadwaterContext):
         place = (as_text(each)[:MAX_LABEL_LENGTH] for each in (context.environment, context.host))
         details.place = reading.claim(Place(*place))
+    if reading.facet(sent, "headwater_skip", facets.Facet):
+        details.is_skipped = reading.claim(True)
     airflow = reading.facet(sent, "airflow", facets.Airflow)
     if airflow and airflow.dag_run and airflow.dag_run.run_id:
         task = airflow.task_instance or facets.AirflowTaskInstance()

@@ -8,8 +8,9 @@ from django.db.models import Max, Q, QuerySet
 
 from catalog.models import Run, State
 from catalog.parsing.facts import AirflowTask, value_of
-from catalog.runs.dags import may_have_skipped
 from catalog.wording import counted, duration_in_words
+from incidents.airflow.calls import IN_PROGRESS, clear_task, is_dag_running, read_task
+from incidents.airflow.doubts import may_have_skipped
 from incidents.alerts.wording import listed
 from incidents.models import Action, Airflow, Progress
 from incidents.policies.actions.base import (
@@ -20,7 +21,6 @@ from incidents.policies.actions.base import (
     webhook_named,
     why_undelivered,
 )
-from incidents.policies.airflow import clear_task, is_dag_running, read_task
 from incidents.policies.rules import Order, Verb
 from incidents.policies.situations import attempt_of, same_work, task_of
 
@@ -30,7 +30,6 @@ PASSED_ON_WITHIN = timedelta(seconds=20)
 CALLS_A_STEP, RUNS_READ = 20, 1_000
 FAILED_AGAIN = "when it was run again."
 AT_REST = ("success", "failed", "upstream_failed", "skipped")
-IN_PROGRESS = ("running", "deferred", "up_for_reschedule")
 
 
 class Rerun(msgspec.Struct):

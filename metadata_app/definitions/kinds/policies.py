@@ -4,8 +4,8 @@ from typing import Any
 import yaml
 
 from catalog.models import Asset
+from incidents.airflow.connecting import AirflowForm
 from incidents.models import Airflow, Policy
-from incidents.policies.connecting import AirflowForm
 from incidents.policies.registry import PolicyForm
 from incidents.policies.templates import TEMPLATES
 from metadata_app.definitions.documents import Value, advice

@@ -1,4 +1,4 @@
-"""One run of a task that finds nothing to load, and skips itself."""
+"""One run of a task that skips itself, and of a mapped one that does so for one of its tables."""
 
 from datetime import UTC, datetime
 
@@ -7,14 +7,19 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 
 class Load(BaseOperator):
+    def __init__(self, table, **kwargs):
+        super().__init__(**kwargs)
+        self.table = table
+
     def execute(self, context):
-        raise AirflowSkipException("no file today")
+        if self.table != "open":
+            raise AirflowSkipException("no file today")
 
     def get_openlineage_facets_on_start(self):
         from airflow.providers.openlineage.extractors import OperatorLineage
         from openlineage.client.event_v2 import Dataset
 
-        return OperatorLineage(outputs=[Dataset("tills", "returns")])
+        return OperatorLineage(outputs=[Dataset("tills", self.table)])
 
 
 with DAG(
@@ -23,4 +28,5 @@ with DAG(
     start_date=datetime(2026, 1, 1, tzinfo=UTC),
     is_paused_upon_creation=False,
 ):
-    Load(task_id="returns")
+    Load(task_id="returns", table="returns")
+    Load.partial(task_id="by_shop").expand(table=["open", "shut"])

@@ -1,4 +1,4 @@
-"""Airflow 3's REST API, as far as running a task again needs it."""
+"""Airflow 3's REST API, as far as reading a task and running it again need it."""
 
 from functools import lru_cache
 from http import HTTPStatus
@@ -15,6 +15,11 @@ from outbox.channels.failures import TIMEOUT_SECONDS, NotDelivered, check_host
 from outbox.web import web_client
 
 NOT_SIGNED_IN = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+IN_PROGRESS = ("running", "deferred", "up_for_reschedule")
+
+
+class Unaddressable(NotDelivered):
+    pass
 
 
 class TaskInstance(msgspec.Struct):
@@ -62,7 +67,7 @@ def _dag_run_path(task: AirflowTask) -> str:
 def _segment(name: str) -> str:
     """Names come from events, and must not lead to another path."""
     if "/" in name or not name.strip("."):
-        raise NotDelivered("Airflow's API cannot address a task of this name.", is_permanent=True)
+        raise Unaddressable("Airflow's API cannot address a task of this name.", is_permanent=True)
     return quote(name, safe="")
 
 

@@ -1,0 +1,17 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("incidents", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Doubt",
+            fields=[
+                ("run_id", models.UUIDField(primary_key=True, serialize=False)),
+                ("due_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+    ]
