@@ -199,9 +199,9 @@ urlpatterns = [
     ),
     listing(
         "settings/airflows",
-        "The Airflow servers that policies may act on, without their secrets.",
+        "The connected Airflow servers, without their secrets.",
         lambda _: Airflow.objects.order_by("id"),
-        "id name url namespace username",
+        "id name url namespace username error error_at",
     ),
     listing(
         "settings/naming-rules",

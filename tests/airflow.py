@@ -19,6 +19,7 @@ class Airflow:
 
     def __init__(self):
         self.tasks, self.cleared, self.answers, self.tokens = {}, [], [], []
+        self.earlier_tries = {}  # The same, by (DAG run, task, try number).
         self.on_clear, self.dag_state = lambda: None, "failed"
         airflow = self
 
@@ -61,7 +62,10 @@ class Airflow:
         if token not in self.tokens:  # As in Airflow, a new one does not end the others.
             return 401, {}
         if found := re.fullmatch(r"/api/v2/dags/shop/dagRuns/([^/]+)/taskInstances/([\w/]+)", path):
-            task = self.tasks.get((unquote(found[1]), found[2]))
+            name, _, tried = found[2].partition("/tries/")
+            task = self.tasks.get((unquote(found[1]), name))
+            if task and tried and int(tried) != task[1]:
+                task = self.earlier_tries.get((unquote(found[1]), name, int(tried)))
             return (200, {"state": task[0], "try_number": task[1]}) if task else (404, {})
         if re.fullmatch(r"/api/v2/dags/shop/dagRuns/[^/]+", path):
             return 200, {"state": self.dag_state}

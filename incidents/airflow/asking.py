@@ -10,14 +10,14 @@ from catalog.ingest.receiving import accept, append
 from catalog.models import Run, State
 from catalog.parsing.facts import value_of
 from incidents.airflow.calls import IN_PROGRESS, Unaddressable, read_task
-from incidents.airflow.doubts import ASKED_FOR, is_mapped
+from incidents.airflow.doubts import ASKED_FOR, LONGEST_DOUBT, is_untold
 from incidents.models import Airflow, Doubt
 from outbox.channels.failures import NotDelivered
 
 logger = logging.getLogger(__name__)
 
 ASKED_A_TURN = 200
-LEAST_PAUSE = timedelta(seconds=3)
+FIRST_PAUSE, LATER_PAUSE = timedelta(seconds=3), timedelta(seconds=20)
 
 
 def ask_about_doubts(now: datetime) -> None:
@@ -31,38 +31,41 @@ def ask_about_doubts(now: datetime) -> None:
         if not run or run.job.namespace not in connected or _is_settled(run, answering, now):
             doubt.delete()
         else:
-            due_at = now + max(LEAST_PAUSE, (now - run.happened_at) / 2)
-            Doubt.objects.filter(run_id=run.id).update(due_at=due_at)
+            pause = FIRST_PAUSE if now - run.happened_at < LONGEST_DOUBT else LATER_PAUSE
+            Doubt.objects.filter(run_id=run.id).update(due_at=now + pause)
 
 
 def _is_settled(run: Run, answering: dict[str, Airflow], now: datetime) -> bool:
     """An Airflow that fails is taken out of `answering`, so that a turn waits for it once."""
     attempt = value_of(run.activity.details.attempt)
-    if not (attempt and attempt.task) or _has_its_dag_told(run):
+    if not (attempt and attempt.task and is_untold(run)):
         return True
     if not (airflow := answering.get(run.job.namespace)):
         return False
     try:
-        found = read_task(airflow, attempt.task)
+        found = read_task(airflow, attempt.task, attempt.number)
+    except Unaddressable:
+        return True
     except NotDelivered as failure:
-        logger.warning("Cannot ask whether %r was skipped. %s", run.job.name, failure)
-        if failure.status == HTTPStatus.NOT_FOUND or isinstance(failure, Unaddressable):
+        _note_error(airflow, f"{failure}", now)
+        if failure.status == HTTPStatus.NOT_FOUND:
             return True
         del answering[run.job.namespace]
         return False
-    if found.try_number != attempt.number:
-        return True
+    _note_error(airflow, "", now)
     if found.state == "skipped":
         _report_skip(run, airflow, now)
         return False  # Until that is applied, or an all-clear could slip out.
-    return found.state not in IN_PROGRESS  # The event is sent before the state is recorded.
+    # The event is sent before the state is recorded.
+    return found.state is not None and found.state not in IN_PROGRESS
 
 
-def _has_its_dag_told(run: Run) -> bool:
-    """The end of a DAG's run gives one state for all the instances of a mapped task."""
-    if is_mapped(run) or not run.parent_id:
-        return False
-    return Run.objects.filter(id=run.parent_id).exclude(state=State.RUNNING).exists()
+def _note_error(airflow: Airflow, error: str, now: datetime) -> None:
+    if error != airflow.error:
+        airflow.error = error
+        Airflow.objects.filter(id=airflow.id).update(error=error, error_at=now if error else None)
+        if error:
+            logger.warning("Cannot ask the Airflow %s about skips. %s", airflow.name, error)
 
 
 def _report_skip(run: Run, airflow: Airflow, now: datetime) -> None:

@@ -35,10 +35,11 @@ class _Token(msgspec.Struct):
     access_token: str
 
 
-def read_task(airflow: Airflow, task: AirflowTask) -> TaskInstance:
-    """Raises NotDelivered, as does each call."""
+def read_task(airflow: Airflow, task: AirflowTask, try_number: int | None = None) -> TaskInstance:
+    """Its latest try, unless one is named. Raises NotDelivered, as does each call."""
     mapped = f"/{task.map_index}" if task.map_index >= 0 else ""
-    path = f"{_dag_run_path(task)}/taskInstances/{_segment(task.task_id)}{mapped}"
+    tried = f"/tries/{try_number}" if try_number else ""
+    path = f"{_dag_run_path(task)}/taskInstances/{_segment(task.task_id)}{mapped}{tried}"
     found: TaskInstance = _read(_call(airflow, "GET", path), TaskInstance)
     return found
 

@@ -50,4 +50,5 @@ class AirflowForm(DefinitionForm):
     def save(self, commit: bool = True) -> Any:
         if password := self.cleaned_data["password"]:
             self.instance.sealed_secret = seal(password)
+        self.instance.error, self.instance.error_at = "", None
         return super().save(commit)

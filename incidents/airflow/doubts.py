@@ -12,6 +12,7 @@ from incidents.monitors.unjudged import ToJudge, jobs_since
 
 # What follows a skipped task is mostly skipped too, so its DAG's run ends soon.
 LONGEST_DOUBT = timedelta(minutes=2)
+LONGEST_SILENCE = timedelta(hours=1)  # Of an Airflow that is asked, before a success is believed.
 ASKED_FOR = timedelta(days=1)
 
 NOTE = """
@@ -43,13 +44,22 @@ def note_doubts(changes: Collection[ToJudge], now: datetime) -> None:
 
 def may_have_skipped(run: Run, now: datetime) -> bool:
     """Whether a success is new, and Airflow may yet say that it was none."""
-    if now - run.happened_at >= LONGEST_DOUBT or not (dag := dag_of(run.activity)):
-        return False
-    if is_mapped(run) and Doubt.objects.filter(run_id=run.id).exists():
-        return True
-    return Run.objects.filter(id=dag, state=State.RUNNING).exists()
+    dag = dag_of(run.activity) if now - run.happened_at < LONGEST_DOUBT else None
+    is_running = dag is not None and Run.objects.filter(id=dag, state=State.RUNNING).exists()
+    return is_running or is_unanswered(run, now)
 
 
-def is_mapped(run: Run) -> bool:
+def is_unanswered(run: Run, now: datetime) -> bool:
+    is_asked = Doubt.objects.filter(run_id=run.id)
+    return now - run.happened_at < LONGEST_SILENCE and is_asked.exists() and is_untold(run)
+
+
+def is_untold(run: Run) -> bool:
+    """Whether it is a task whose DAG has not told how it ended."""
     attempt = value_of(run.activity.details.attempt)
-    return bool(attempt and attempt.task and attempt.task.map_index >= 0)
+    if not (attempt and attempt.task):
+        return False
+    # The end of a DAG's run gives one state for all the instances of a mapped task.
+    if attempt.task.map_index >= 0 or not run.parent_id:
+        return True
+    return not Run.objects.filter(id=run.parent_id).exclude(state=State.RUNNING).exists()

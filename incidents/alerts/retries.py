@@ -33,6 +33,7 @@ def retried_run(finding: Finding, now: datetime) -> Run | None:
         if attempt and attempt.will_be_retried and run.state != State.SUCCEEDED:
             # A task can refuse its retries, and then its DAG's run ends.
             is_over = any(outer.ended_at for outer in chain[position + 1 :])
+            is_over = is_over or _retries_of(run).filter(state=State.SKIPPED).exists()
             is_expected = now - chain[0].happened_at < LONGEST_DELAY or is_under_way(run)
             return run if is_expected and not (is_over or _gave_up(run, finding)) else None
     return None

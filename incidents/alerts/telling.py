@@ -7,7 +7,6 @@ from django.db.models import Q
 from msgspec.structs import replace
 
 from catalog.models import Event, Health
-from incidents.airflow.doubts import LONGEST_DOUBT
 from incidents.alerts import audience, wording
 from incidents.alerts.digests import send_digests
 from incidents.alerts.levels import decide
@@ -257,8 +256,7 @@ class Telling:
         if self.alerts and has_flapped and self.now < over_at + FLAPPING:
             self._review_by(over_at + FLAPPING)
             return
-        is_new = not is_decided and self.now < over_at + LONGEST_DOUBT
-        if self.alerts and is_new and may_not_be_mended(self.findings, self.now):
+        if self.alerts and not is_decided and may_not_be_mended(self.findings, over_at, self.now):
             self._review_by(self.now + SETTLING_TIME)
             return
         incident.alerts.all().delete()

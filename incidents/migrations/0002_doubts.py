@@ -14,4 +14,16 @@ class Migration(migrations.Migration):
                 ("due_at", models.DateTimeField(db_index=True)),
             ],
         ),
+        migrations.AddField(
+            model_name="airflow",
+            name="error",
+            field=models.TextField(
+                db_default="", help_text="Why it last gave no answer about a skip."
+            ),
+        ),
+        migrations.AddField(
+            model_name="airflow",
+            name="error_at",
+            field=models.DateTimeField(null=True),
+        ),
     ]

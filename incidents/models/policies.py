@@ -99,6 +99,8 @@ class Airflow(models.Model):
     username = models.CharField(max_length=200, blank=True)
     sealed_secret = models.TextField()
     is_set_by_yaml = models.BooleanField(default=False)
+    error = models.TextField(db_default="", help_text="Why it last gave no answer about a skip.")
+    error_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name

@@ -36,11 +36,11 @@ def ask(at):
     return ask_at
 
 
-def complete(api, airflow, state, dag=None, name="orders", index=None, try_number=1):
+def complete(api, airflow, state, dag=None, name="orders", index=None):
     """Airflow's events call it a success, and its API gives `state`, or 404 for None."""
     dag = dag or dag_end("START", 59)
     path = name if index is None else f"{name}/{index}"
-    airflow.tasks[run_id(dag), path] = state and [state, try_number]
+    airflow.tasks[run_id(dag), path] = state and [state, 1]
     api.send(dag, event := task(dag, name, "COMPLETE", 60, index=index))
     return event
 
@@ -70,7 +70,6 @@ def test_each_instance_of_a_mapped_task_has_its_own_state(api, airflow, ask):
     ("state", "more", "calls"),
     [
         ("success", {}, 1),
-        ("skipped", {"try_number": 2}, 1),
         (None, {}, 1),
         ("skipped", {"name": "a/b"}, 0),
         ("skipped", {"dag": dag_end("COMPLETE", 60, orders="success")}, 0),
@@ -92,14 +91,24 @@ def test_it_asks_again_until_airflow_has_recorded_the_end(api, airflow, ask):
     assert state_of(api, event) == "skipped"
 
 
+def test_a_skip_is_learned_though_the_task_has_run_again(api, airflow, ask):
+    event = complete(api, airflow, None, dag := dag_end("START", 59))
+    airflow.tasks[run_id(dag), "orders"] = ["failed", 2]
+    airflow.earlier_tries[run_id(dag), "orders", 1] = ["skipped", 1]
+    ask(61)
+    assert state_of(api, event) == "skipped"
+
+
 def test_an_airflow_that_is_down_is_called_once_a_turn_and_asked_when_it_is_back(api, airflow, ask):
     events = [complete(api, airflow, "skipped", name=name) for name in "abc"]
     answer, calls = airflow.answer, []
     airflow.answer = lambda path, *_: calls.append(path) or (503, {})
     ask(61)
     assert (len(calls), {state_of(api, each) for each in events}) == (1, {"succeeded"})
+    assert "Airflow answered 503" in api.page("/policies/")
     airflow.answer = answer
     ask(600)
+    assert "could not be asked" not in api.page("/policies/")
     assert {state_of(api, each) for each in events} == {"skipped"}
 
 
@@ -137,3 +146,39 @@ def test_the_all_clear_of_a_mapped_task_waits_for_the_answer(
     assert on_call.types == ["incident.opened", *told]
     at(70)
     assert on_call.types == ["incident.opened", *told]
+
+
+@pytest.mark.parametrize(
+    ("back_at", "state", "told"),
+    [
+        (80, "skipped", []),
+        (80, "success", ["incident.resolved"]),
+        (None, None, ["incident.resolved"]),
+    ],
+)
+def test_an_all_clear_waits_an_hour_for_an_airflow_that_is_down(
+    api, airflow, ask, at, on_call, back_at, state, told
+):
+    api.apply("{report: Money, datasets: [revenue]}")
+    api.send(task(dag_end("FAIL", 59), "revenue", "FAIL", 59))
+    at(60.5)
+    answer, airflow.answer = airflow.answer, lambda *_: (503, {})
+    complete(api, airflow, state, name="revenue")
+    ask(75)
+    assert on_call.types == ["incident.opened"]
+    if back_at:
+        airflow.answer = answer
+    ask(back_at or 121)
+    assert on_call.types == ["incident.opened", *told]
+
+
+def test_a_retry_that_skips_ends_the_wait_for_retries(api, airflow, ask, on_call):
+    api.apply("{report: Money, datasets: [revenue]}")
+    dag = dag_end("START", 58)
+    api.send(dag, task(dag, "revenue", "FAIL", 59, retries=1))
+    ask(60.5)
+    assert on_call.types == []
+    complete(api, airflow, "skipped", dag, "revenue")
+    ask(61)
+    ask(63)
+    assert on_call.types == ["incident.opened"]

@@ -3,6 +3,7 @@ import json
 import pytest
 from django.utils import timezone
 
+from incidents.airflow.asking import ask_about_doubts
 from incidents.policies.performing import run_policies
 from outbox.delivery import deliver_due
 from tests.airflow import Airflow
@@ -21,6 +22,7 @@ def work(api, clock, time_machine):
 
     def catch_up(seconds=31):
         time_machine.shift(seconds)
+        ask_about_doubts(timezone.now())
         run_policies()
         api.settle()
         deliver_due()
