@@ -25,6 +25,13 @@ class DurationField(forms.CharField):
         return duration_in_words(value, units=4) if value and not isinstance(value, str) else value
 
 
+class SecretField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        kept = "It is stored encrypted, and never shown. Left empty, the saved one is kept."
+        widget = forms.PasswordInput(attrs={"autocomplete": "new-password"})
+        super().__init__(required=False, widget=widget, **{"help_text": kept, **options})
+
+
 class RunbookField(forms.URLField):
     def __init__(self, **options: Any) -> None:
         web_only = [URLValidator(["http", "https"])]

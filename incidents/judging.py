@@ -21,7 +21,7 @@ from incidents.monitors.findings import reconcile
 from incidents.monitors.lost import review_running
 from incidents.monitors.outages import notice_outages
 from incidents.monitors.stand_ins import with_views_above
-from incidents.monitors.unjudged import ToJudge, claim_retries, set_aside
+from incidents.monitors.unjudged import ToJudge, claim_retries, jobs_since, set_aside
 from incidents.policies.noting import note_occasions
 from incidents.status.datasets import write_statuses
 from incidents.status.reviewing import note_hindsight, review_reports
@@ -125,11 +125,9 @@ def judge_changes(changes: list[ToJudge], horizon: datetime, tell_from: datetime
 
 def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | None) -> Looked:
     assets: dict[int, datetime] = {}
-    job_ids: dict[str, datetime] = {}
+    job_ids = jobs_since(changes)
     for asset_id, job_id, since, _ in sorted(changes, key=lambda change: change.since):
-        if job_id:
-            job_ids.setdefault(job_id, since)
-        elif asset_id:
+        if asset_id and not job_id:
             assets.setdefault(asset_id, since)
 
     for asset_id in with_views_above(assets):
@@ -141,7 +139,7 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
         job_ids.setdefault(str(job_key), horizon)
 
     # A rule judges from the load before it on, and a replay must not carry it further back.
-    assets_since, jobs_since = (
+    assets_from, jobs_from = (
         since if tell_from else dict.fromkeys(since, horizon) for since in (assets, job_ids)
     )
     watch = datasets.Watch(horizon)
@@ -150,9 +148,9 @@ def _judge(changes: Sequence[ToJudge], horizon: datetime, tell_from: datetime | 
         + reconcile([FindingKind.RUN_FAILED], runs.monitor, job_ids, horizon)
         + reconcile([FindingKind.SKIPPED_OFFSETS], offsets.monitor, job_ids, horizon)
         + reconcile(checks.KINDS, checks.monitor, assets, horizon)
-        + reconcile(datasets.KINDS, watch.monitor, assets_since, horizon)
+        + reconcile(datasets.KINDS, watch.monitor, assets_from, horizon)
         + reconcile(promises.KINDS, promises.monitor, assets, horizon)
-        + reconcile(jobs.KINDS, jobs.monitor, jobs_since, horizon)
+        + reconcile(jobs.KINDS, jobs.monitor, jobs_from, horizon)
     )
     differences += producers.review(differences, horizon)
     differences += sources.no_longer_explained(differences)

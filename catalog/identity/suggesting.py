@@ -58,7 +58,10 @@ def twin_namespaces(namespace: str, names: Iterable[Name | DatasetName]) -> list
     aliases = NamespaceAlias.objects.filter(Q(alias=namespace) | Q(namespace=namespace))
     settled = {namespace, *chain(*aliases.values_list("alias", "namespace"))}
     for one, others in Source.objects.values_list("namespace", "differs_from"):
-        settled.update(others if one == namespace else [one] * (namespace in others))
+        if one == namespace:
+            settled.update(others)
+        elif namespace in others:
+            settled.add(one)
     twins = (
         DatasetName.objects.filter(
             leaf__in={leaf_of(each.name) for each in sample},

@@ -117,6 +117,10 @@ class AirflowTask(Struct, array_like=True, frozen=True, gc=False):
     task_id: str
     map_index: int
 
+    @property
+    def is_mapped(self) -> bool:
+        return self.map_index >= 0
+
 
 class TaskState(StrEnum):
     """What the end of an Airflow DAG's run says of a task that did not succeed."""

@@ -47,7 +47,7 @@ def _by_airflow(task: Activity, attempt: Attempt) -> tuple[Ending, datetime] | N
     if task.details.is_skipped and own and own[0] == Ending.SUCCEEDED:
         return Ending.SKIPPED, own[1]
     # The word is of the last try, and of any one of a mapped task's instances.
-    is_mapped = attempt.task is not None and attempt.task.map_index >= 0
+    is_mapped = attempt.task is not None and attempt.task.is_mapped
     if not word or (own and (is_mapped or own[0] != Ending.SUCCEEDED)):
         return None
     if word.value == TaskState.SKIPPED:

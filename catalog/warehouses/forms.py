@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.encryption import WrongKey, seal, unseal
-from catalog.fields import DurationField, LinesField
+from catalog.fields import DurationField, LinesField, SecretField
 from catalog.ingest.rejudging import judge_assets_again
 from catalog.models import CheckRule, DatasetName, ScanPlan, Source
 from catalog.parsing.names import dataset_name
@@ -43,11 +43,9 @@ class SecretText(forms.Textarea):
 
 class SourceForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="A short one, such as warehouse.")
-    url = forms.CharField(
+    url = SecretField(
         label="Connection URL",
-        required=False,
         max_length=5_000,
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
         help_text="It is stored encrypted, and never shown again.",
     )
     key = forms.CharField(

@@ -37,7 +37,7 @@ class _Token(msgspec.Struct):
 
 def read_task(airflow: Airflow, task: AirflowTask, try_number: int | None = None) -> TaskInstance:
     """Its latest try, unless one is named. Raises NotDelivered, as does each call."""
-    mapped = f"/{task.map_index}" if task.map_index >= 0 else ""
+    mapped = f"/{task.map_index}" if task.is_mapped else ""
     tried = f"/tries/{try_number}" if try_number else ""
     path = f"{_dag_run_path(task)}/taskInstances/{_segment(task.task_id)}{mapped}{tried}"
     found: TaskInstance = _read(_call(airflow, "GET", path), TaskInstance)
@@ -54,7 +54,7 @@ def clear_task(airflow: Airflow, task: AirflowTask, has_failed: bool) -> None:
     body = {
         "dry_run": False,
         "dag_run_id": task.run_id,
-        "task_ids": [[task.task_id, task.map_index] if task.map_index >= 0 else task.task_id],
+        "task_ids": [[task.task_id, task.map_index] if task.is_mapped else task.task_id],
         "only_failed": has_failed,
         "include_downstream": has_failed,
     }

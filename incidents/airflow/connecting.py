@@ -8,18 +8,13 @@ from django import forms
 from accounts.encryption import WrongKey, seal, unseal
 from catalog.dashboards.tools.connecting import plain_address
 from catalog.defining import DefinitionForm
+from catalog.fields import SecretField
 from incidents.models import Airflow
 
 
 class AirflowForm(DefinitionForm):
     noun = "Airflow"
-    password = forms.CharField(
-        max_length=5_000,
-        required=False,
-        label="Password or token",
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
-        help_text="It is stored encrypted, and never shown. Left empty, the saved one is kept.",
-    )
+    password = SecretField(max_length=5_000, label="Password or token")
 
     class Meta:
         model = Airflow

@@ -60,6 +60,6 @@ def is_untold(run: Run) -> bool:
     if not (attempt and attempt.task):
         return False
     # The end of a DAG's run gives one state for all the instances of a mapped task.
-    if attempt.task.map_index >= 0 or not run.parent_id:
+    if attempt.task.is_mapped or not run.parent_id:
         return True
     return not Run.objects.filter(id=run.parent_id).exclude(state=State.RUNNING).exists()

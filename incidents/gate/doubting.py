@@ -62,7 +62,8 @@ def doubts(dataset: Asset, ids: Collection[int], now: datetime) -> Iterator[Reas
     kept = Asset.objects.filter(dropped_at=None, emptied_at=None)
     upstream = kept.filter(id__any={each.asset_id for each in found})
     prefixes = {id_: f"Upstream: {name}: " for id_, name in upstream.values_list("id", "name")}
-    prefixes |= {} if dataset.dropped_at else {dataset.id: ""}
+    if not dataset.dropped_at:
+        prefixes[dataset.id] = ""
     for asset_id, kind, text, can_pass in sorted(found, key=lambda d: d.asset_id != dataset.id):
         if asset_id in prefixes:
             yield Reason(kind, prefixes[asset_id] + text, "unknown", can_pass)

@@ -59,14 +59,15 @@ def _standing(changes: list[SchemaChange]) -> Iterable[tuple[SchemaChange, datet
 
 def _undone_at(change: SchemaChange, undoing: SchemaChange) -> datetime:
     """A scan sees it only after the run that did it, and after what was rebuilt from that."""
+    if undoing.job_id:
+        return undoing.changed_at
     loads = Access.objects.filter(
         name__asset=change.dataset_id,
         job__isnull=False,
         loaded_at__gt=change.changed_at,
         loaded_at__lte=undoing.changed_at,
     )
-    last = None if undoing.job_id else loads.aggregate(at=Max("loaded_at"))["at"]
-    return last or undoing.changed_at
+    return loads.aggregate(at=Max("loaded_at"))["at"] or undoing.changed_at
 
 
 def _undoes(later: SchemaChange, change: SchemaChange) -> bool:

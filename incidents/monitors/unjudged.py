@@ -71,5 +71,8 @@ def set_aside(subject: ToJudge, error: Exception, now: datetime) -> list[int]:
 
 def jobs_since(changes: Iterable[ToJudge]) -> dict[str, datetime]:
     """The earliest moment from which each job has changed."""
-    earliest_last = sorted(changes, key=lambda change: change.since, reverse=True)
-    return {change.job_id: change.since for change in earliest_last if change.job_id}
+    jobs: dict[str, datetime] = {}
+    for change in sorted(changes, key=lambda change: change.since):
+        if change.job_id:
+            jobs.setdefault(change.job_id, change.since)
+    return jobs

@@ -6,6 +6,7 @@ A job that reads it fails, or loads no rows.
 
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from catalog import sql
 from catalog.models import Health, Kind
@@ -47,22 +48,18 @@ GONE = """
 
 
 def vanished(asset_ids: Collection[int], now: datetime) -> Iterator[tuple[Series, Observation]]:
-    if not (rows := sql.query(STILL_READ, ids=sql.as_array(asset_ids), by=now - GRACE)):
-        return
-    tunings = tunings_of([asset_id for asset_id, *_ in rows])
-    for asset_id, dropped_at, emptied_at, reader, kind in rows:
-        how, at = (DROPPED, dropped_at) if dropped_at else (EMPTIED, emptied_at)
-        if not _is_excused(tunings.get(asset_id, UNTUNED), how, at, now):
-            # A count may be an estimate, and some tables are often empty: it pages nobody alone.
-            seen = Observation(
-                at,
-                Health.RED,
-                summary=f"was {how}",
-                detail=f"{reader} ({Kind(kind).label}) still reads it.",
-                kind=FindingKind.GONE,
-                is_learned=how == EMPTIED,
-            )
-            yield Series(asset_id, signature=how), seen
+    rows = sql.query(STILL_READ, ids=sql.as_array(asset_ids), by=now - GRACE)
+    for asset_id, how, at, reader, kind in _unexcused(rows, now):
+        # A count may be an estimate, and some tables are often empty: it pages nobody alone.
+        seen = Observation(
+            at,
+            Health.RED,
+            summary=f"was {how}",
+            detail=f"{reader} ({Kind(kind).label}) still reads it.",
+            kind=FindingKind.GONE,
+            is_learned=how == EMPTIED,
+        )
+        yield Series(asset_id, signature=how), seen
 
 
 def doubts_of_contents(
@@ -70,11 +67,7 @@ def doubts_of_contents(
 ) -> dict[int, str]:
     """Why each may hold nothing, even before that is a finding. `beneath` has views' inputs."""
     rows = sql.query(GONE, ids=sql.as_array({*asset_ids, *(table for _, table in beneath)}))
-    tunings, gone = tunings_of([row[0] for row in rows]) if rows else {}, {}
-    for asset_id, dropped_at, emptied_at in rows:
-        how, at = (DROPPED, dropped_at) if dropped_at else (EMPTIED, emptied_at)
-        if not _is_excused(tunings.get(asset_id, UNTUNED), how, at, now):
-            gone[asset_id] = how
+    gone = {asset_id: how for asset_id, how, _ in _unexcused(rows, now)}
     of_views = {
         view: f"A table beneath it was {gone[table]}." for view, table in beneath if table in gone
     }
@@ -86,6 +79,15 @@ def next_look(gone_at: datetime | None, is_found: bool, now: datetime) -> dateti
     if is_found:
         return now + LOOK_AGAIN
     return gone_at + GRACE if gone_at and now < gone_at + GRACE else None
+
+
+def _unexcused(rows: list[Any], now: datetime) -> Iterator[tuple[Any, ...]]:
+    """In each row, how and when it went take the place of `dropped_at` and `emptied_at`."""
+    tunings = tunings_of([asset_id for asset_id, *_ in rows]) if rows else {}
+    for asset_id, dropped_at, emptied_at, *more in rows:
+        how, at = (DROPPED, dropped_at) if dropped_at else (EMPTIED, emptied_at)
+        if not _is_excused(tunings.get(asset_id, UNTUNED), how, at, now):
+            yield asset_id, how, at, *more
 
 
 def _is_excused(tuning: Tuning, how: str, at: datetime, now: datetime) -> bool:

@@ -15,6 +15,7 @@ from accounts.audit import audit
 from accounts.encryption import WrongKey, seal, unseal
 from accounts.roles import ADMINS
 from catalog.dashboards.defining import MappingField
+from catalog.fields import SecretField
 from catalog.models import DashboardTool
 
 STORED = ("name", "product", "url", "username", "databases")
@@ -40,13 +41,7 @@ class ToolForm(forms.Form):
     username = forms.CharField(
         max_length=200, required=False, help_text="Leave it empty for a Metabase API key."
     )
-    secret = forms.CharField(
-        max_length=1_000,
-        required=False,
-        label="API key or password",
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
-        help_text="It is stored encrypted, and never shown. Left empty, the saved one is kept.",
-    )
+    secret = SecretField(max_length=1_000, label="API key or password")
     databases = MappingField(
         required=False,
         help_text="Each database's name there, a colon, and its namespace and database here: "
